@@ -1,0 +1,5 @@
+import sys
+
+from crossdiar.cli.main import main
+
+sys.exit(main())

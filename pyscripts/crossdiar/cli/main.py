@@ -1,0 +1,89 @@
+"""Pick the subcommand, and import that one alone so that start-up stays quick."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from crossdiar import __version__
+from crossdiar.errors import CrossdiarError, suggestion
+
+COMMANDS = {
+    "diarize": "find who spoke when, and print RTTM",
+    "adapt": "adapt a model to your recordings, with labels or without",
+    "score": "compare RTTMs: DER, JER and dscore's other columns",
+    "corpus": "turn a known corpus into data folders",
+    "prepare": "check audio and labels, and write a Kaldi data folder",
+    "split": "hold a dev set out of a data folder",
+    "export": "write a data folder as lhotse manifests",
+    "pack": "decode speech, noises or room responses into a bank for simulation",
+    "rooms": "generate room responses",
+    "simulate": "plan SM or SC mixtures",
+    "render": "write planned mixtures out as audio",
+    "fbank": "extract Fbank features into ark and scp files",
+    "pretrain": "train BSAC-EEND on simulated mixtures",
+    "tune": "choose a model's decoding settings on a dev set",
+    "report": "score a run's systems, and write results.json and report.html",
+    "configure": "merge and check config files",
+    "record": "tell whether a step's outputs are up to date",
+    "wav": "decode audio to WAV on standard output, for wav.scp pipes",
+}
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="crossdiar",
+        usage="crossdiar COMMAND [options]",
+        description="Speaker diarization that adapts to your own audio.",
+        epilog="commands:\n" + "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"crossdiar {__version__}")
+    parser.add_argument("command", metavar="COMMAND", help="one of those below; each has its own --help")
+    return parser
+
+
+def _expand_argument_file(words: list[str]) -> list[str]:
+    """`crossdiar @FILE more...` takes its first arguments from FILE, one a line.
+
+    Launchers hand their command line to a shell, so the recipe keeps users' paths off it this way.
+    """
+    if not words or not words[0].startswith("@"):
+        return words
+    with open(words[0][1:], "rb") as file:  # noqa: PTH123
+        return [os.fsdecode(line) for line in file.read().splitlines()] + words[1:]
+
+
+def _run(words: list[str]) -> int:
+    overview = _overview()
+    name = overview.parse_args(words[:1] or ["--help"]).command
+    if name not in COMMANDS:
+        overview.error(f"unknown command {name}{suggestion(name, COMMANDS)}")
+    command = importlib.import_module(f"crossdiar.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"crossdiar {name}", description=command.__doc__, allow_abbrev=False)
+    command.add_arguments(parser)
+    for word in words[1 : words.index("--") if "--" in words else None]:
+        option = word.partition("=")[0]
+        if option.startswith("--") and option not in parser._option_string_actions:
+            parser.error(f"unknown option {option}{suggestion(option, parser._option_string_actions)}")
+    return command.run(parser.parse_args(words[1:])) or 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("crossdiar").setLevel(logging.INFO)
+    try:
+        return _run(_expand_argument_file(list(sys.argv[1:] if argv is None else argv)))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has left, as `head` does
+        return 1
+    except CrossdiarError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except KeyboardInterrupt:
+        return 130
+    print(f"crossdiar: error: {message}", file=sys.stderr)
+    return 1

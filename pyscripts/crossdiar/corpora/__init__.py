@@ -1,0 +1,1 @@
+"""Turn a corpus's own layout into standard data folders."""

@@ -1,0 +1,1 @@
+"""Audio, labels, data folders and features."""

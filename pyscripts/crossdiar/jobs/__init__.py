@@ -1,0 +1,1 @@
+"""Kaldi's run.pl, queue.pl and slurm.pl."""

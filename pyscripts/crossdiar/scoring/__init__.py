@@ -1,0 +1,1 @@
+"""Diarization metrics and reports. Nothing here imports torch."""

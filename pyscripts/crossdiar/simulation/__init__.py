@@ -1,0 +1,1 @@
+"""Plan conversations from single-speaker speech, and render them."""

@@ -1,0 +1,37 @@
+"""What tests in several folders share."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# The environment that path.sh would give, around the Python that runs the tests.
+ENV = {
+    **os.environ,
+    "CROSSDIAR_ENV": sys.prefix,
+    "PATH": os.pathsep.join([str(ROOT / "utils"), str(Path(sys.executable).parent), os.environ["PATH"]]),
+    "PYTHONPATH": str(ROOT / "pyscripts"),
+}
+
+
+def need(available, reason):
+    """Skip a test on a machine that lacks something, but fail in .ci/run, which installs everything."""
+    if not available:
+        (pytest.fail if os.environ.get("CROSSDIAR_NO_SKIPS") else pytest.skip)(reason)
+
+
+def need_program(name):
+    need(shutil.which(name), f"{name} is not installed")
+
+
+def run(*command, check=True, **options):
+    """Run a command as a user would, and show its output if it fails."""
+    options = {"env": ENV, "timeout": 600, **options}
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
