@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# job.sh LOG COMMAND [STATUS_FILE]
+# The shell around every job, here or on a cluster: it runs COMMAND and logs its start, end and status.
+# It keeps to $1, $2 and $3 until then, since a variable set here could overwrite one that the job inherits.
+
+exec >>"$1" 2>&1 </dev/null
+[ -z "${3:-}" ] || rm -f -- "$3" # left by the run before a requeue
+echo "# Started at $(date) on $HOSTNAME"
+SECONDS=0
+
+# These signals come to all of a job's processes. Bash holds a trap back until the running program has ended, so both
+# shells outlive a program that saves its work first. The inner one then skips what is left of the command, and fails.
+trap : TERM INT HUP USR1 USR2
+(
+  trap 'exit $(($? ? $? : 143))' TERM INT HUP USR1 USR2
+  eval "$2"
+)
+status=$?
+
+[ -z "$(tail -c 1 -- "$1" | tr '\0' 0)" ] || echo # finish the job's last line
+echo "# Accounting: time=$SECONDS threads=${OMP_NUM_THREADS:-1}"
+echo "# Ended (code $status) at $(date), elapsed time $SECONDS seconds"
+[ -n "${3:-}" ] || exit "$status"
+
+{ echo "$status" >"$3"; } 2>/dev/null # a launcher that was stopped has removed the folder
+exit $((status == 99 || status == 100 ? 1 : status)) # Grid Engine would take these as "run again" and "hold"
