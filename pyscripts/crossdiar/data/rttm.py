@@ -1,10 +1,24 @@
 """Speaker turns, and the RTTM files that hold them."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.files import read_text, write_lines
+
+log = logging.getLogger(__name__)
+
+MAX_SECONDS = 10_000_000  # 115 days: a later time is in another unit, or counts from another origin
+TIME_DIGITS = 6  # times that agree to the microsecond are the same time
+COMMENT_MARKS = (";", "#")
+
+_LAYOUT = "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
+_OTHER_RECORDS = {
+    *("SPKR-INFO", "SEGMENT", "LEXEME", "NON-LEX", "NON-SPEECH", "NO_RT_METADATA"),
+    *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
+}
 
 
 class Turn(NamedTuple):
@@ -13,22 +27,125 @@ class Turn(NamedTuple):
     speaker: str
 
 
+# For each recording and speaker: start, end, start, end... in no order. Far quicker to build than turns.
+Tracks = dict[str, dict[str, list[float]]]
+
+
 def read_rttm(*paths: Path) -> dict[str, list[Turn]]:
-    """Each recording's turns, in time order."""
-    turns: dict[str, list[Turn]] = {}
+    """Each recording's turns, in time order. Turns that touch in the file touch exactly."""
+    return {recording: turns_of(speakers) for recording, speakers in read_tracks(*paths).items()}
+
+
+def read_tracks(*paths: Path) -> Tracks:
+    """Each speaker's times. An end is the bare sum of start and duration, float noise included."""
+    tracks: Tracks = {}
     for path in paths:
-        for fields in map(str.split, read_text(path).splitlines()):
-            if fields and fields[0] == "SPEAKER":
-                start = float(fields[3])
-                turns.setdefault(fields[1], []).append(Turn(start, start + float(fields[4]), fields[7]))
-    return {recording: sorted(its_turns) for recording, its_turns in turns.items()}
+        _add_file(path, tracks)
+    return tracks
+
+
+def turns_of(speakers: Mapping[str, Sequence[float]]) -> list[Turn]:
+    return sorted(
+        Turn(round(start, TIME_DIGITS), round(end, TIME_DIGITS), speaker)
+        for speaker, times in speakers.items()
+        for start, end in zip(times[::2], times[1::2], strict=True)
+    )
+
+
+def tracks_of(turns: Mapping[str, Sequence[Turn]]) -> Tracks:
+    tracks: Tracks = {}
+    for recording, its_turns in turns.items():
+        speakers = tracks[recording] = {}
+        for start, end, speaker in its_turns:
+            speakers.setdefault(speaker, []).extend((start, end))
+    return tracks
+
+
+def parse_seconds(text: str, what: str) -> float:
+    """A time or a length. Its ValueError is worded for the user."""
+    try:
+        seconds = float(text)
+    except ValueError:
+        fix = "write it with a decimal point and no commas" if "," in text else "ids cannot hold spaces"
+        raise ValueError(f"the {what} {text[:40]!r} is not a number of seconds ({fix})") from None
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise ValueError(f"the {what} is {text[:40]}, and must be from 0 to {MAX_SECONDS:,} seconds")
+    return seconds
+
+
+def _add_file(path: Path, tracks: Tracks) -> None:
+    times_of: dict[tuple[str, str], list[float]] = {}  # line endings repeat, so each is checked once
+    whole_confidences: dict[str, str] = {}
+    empty_lines = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            fields = line.split(None, 5)
+            if len(fields) < 6 or fields[0] != "SPEAKER":
+                _check_skippable(fields)
+                continue
+            _, recording, _, start_text, duration_text, ending = fields
+            start = parse_seconds(start_text, "start")
+            end = start + parse_seconds(duration_text, "duration")
+            times = times_of.get((recording, ending))
+            if times is None or end - start < 1e-6:
+                speaker = _speaker_in(ending, whole_confidences)
+                if round(start, TIME_DIGITS) == round(end, TIME_DIGITS):
+                    empty_lines.append(number)
+                    continue
+                times = times_of[recording, ending] = tracks.setdefault(recording, {}).setdefault(speaker, [])
+            times += start, end
+        except ValueError as error:
+            raise CrossdiarError(f"{path}:{number}: {error}") from None
+    if empty_lines:
+        log.warning("%s: dropped turns of length 0, on line %s", path, some_of(empty_lines))
+
+
+def _check_skippable(fields: Sequence[str]) -> None:
+    if not fields or fields[0].startswith(COMMENT_MARKS) or fields[0] in _OTHER_RECORDS:
+        return
+    if fields[0] == "SPEAKER":
+        raise ValueError(f"too few fields; a turn is: {_LAYOUT}")
+    if fields[0] == "NOSCORE":
+        raise ValueError("NOSCORE records are not supported; leave that time out of a UEM instead")
+    raise ValueError(f"not RTTM: the line starts with {fields[0][:40]!r}; a turn is: {_LAYOUT}")
+
+
+def _speaker_in(ending: str, whole_confidences: dict[str, str]) -> str:
+    """The speaker in the fields after the duration, once it is sure that no column has shifted."""
+    fields = ending.split()
+    if not 3 <= len(fields) <= 5:
+        raise ValueError(f"{5 + len(fields)} fields, not 8 to 10 (ids cannot hold spaces); a turn is: {_LAYOUT}")
+    orthography, _, speaker, *optional = fields
+    shifted = _is_number(orthography) or not all(_is_blank(field) or _is_number(field) for field in optional)
+    if optional and optional[0].isdigit():  # 'Speaker 1' and 'Speaker 2' would pass for one speaker's confidences
+        shifted |= whole_confidences.setdefault(speaker, optional[0]) != optional[0]
+    if shifted or speaker.upper() == "<NA>":
+        raise ValueError(f"a field is missing or out of place (ids cannot hold spaces); a turn is: {_LAYOUT}")
+    return speaker
+
+
+def _is_blank(field: str) -> bool:
+    return field.upper() in ("<NA>", "NA")
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def rttm_line(recording: str, start: str, duration: str, speaker: str) -> str:
+    return f"SPEAKER {recording} 1 {start} {duration} <NA> <NA> {speaker} <NA> <NA>"
 
 
 def rttm_lines(turns: Mapping[str, Sequence[Turn]]) -> Iterator[str]:
     for recording in sorted(turns):
         for start, end, speaker in sorted(turns[recording]):
             duration = round(end, 3) - round(start, 3)
-            yield f"SPEAKER {recording} 1 {start:.3f} {duration:.3f} <NA> <NA> {speaker} <NA> <NA>"
+            if duration:
+                yield rttm_line(recording, f"{start:.3f}", f"{duration:.3f}", speaker)
 
 
 def write_rttm(path: Path, turns: Mapping[str, Sequence[Turn]]) -> None:

@@ -3,18 +3,45 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from crossdiar.data.rttm import COMMENT_MARKS, parse_seconds
+from crossdiar.errors import CrossdiarError
 from crossdiar.files import read_text, write_lines
 
 Region = tuple[float, float]
 
 
 def read_uem(*paths: Path) -> dict[str, list[Region]]:
+    """Each recording's regions, in time order, with those that overlap or touch joined."""
     regions: dict[str, list[Region]] = {}
     for path in paths:
-        for fields in map(str.split, read_text(path).splitlines()):
-            if fields:
-                regions.setdefault(fields[0], []).append((float(fields[2]), float(fields[3])))
-    return regions
+        for number, fields in enumerate(map(str.split, read_text(path).split("\n")), 1):
+            if fields and not fields[0].startswith(COMMENT_MARKS):
+                try:
+                    regions.setdefault(fields[0], []).append(_region_in(fields))
+                except ValueError as error:
+                    raise CrossdiarError(f"{path}:{number}: {error}") from None
+    return {recording: _joined(its_regions) for recording, its_regions in regions.items()}
+
+
+def _region_in(fields: Sequence[str]) -> Region:
+    if len(fields) != 4:
+        raise ValueError(
+            f"{len(fields)} fields, not 4 (ids cannot hold spaces); a UEM line is: recording channel start end"
+        )
+    start, end = parse_seconds(fields[2], "start"), parse_seconds(fields[3], "end")
+    if end < start:
+        raise ValueError(f"the region ends at {fields[3]}, before its start at {fields[2]}")
+    return start, end
+
+
+def _joined(regions: Sequence[Region]) -> list[Region]:
+    joined: list[Region] = []
+    for start, end in sorted(regions):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(joined[-1][1], end))
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def write_uem(path: Path, regions: Mapping[str, Sequence[Region]]) -> None:

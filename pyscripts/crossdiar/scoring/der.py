@@ -1,0 +1,79 @@
+"""Diarization error rate, in continuous time, as NIST's md-eval defines it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crossdiar.data.rttm import Turn, tracks_of
+from crossdiar.scoring.matching import best_matching, find_meetings
+from crossdiar.scoring.spans import Pieces, Spans
+from crossdiar.scoring.tally import Tally
+from crossdiar.scoring.timeline import TICKS_PER_SECOND, Timeline, Uem
+
+
+@dataclass(frozen=True)
+class Errors(Tally):
+    """Seconds of scored reference speech, in which an overlap counts once for each speaker, and of each error."""
+
+    speech: float = 0.0
+    miss: float = 0.0
+    false_alarm: float = 0.0
+    confusion: float = 0.0
+
+    def percent(self, seconds: float) -> float:
+        """As a share of the speech. Where there is none, any error is 100%."""
+        return 100 * seconds / self.speech if self.speech else 100.0 * (seconds > 0)
+
+    @property
+    def der(self) -> float:
+        return self.percent(self.miss + self.false_alarm + self.confusion)
+
+    def rates(self) -> dict[str, float]:
+        parts = {"miss": self.miss, "false_alarm": self.false_alarm, "confusion": self.confusion}
+        return {"der": self.der} | {name: self.percent(seconds) for name, seconds in parts.items()}
+
+
+def diarization_errors(
+    reference: Mapping[str, Sequence[Turn]],
+    system: Mapping[str, Sequence[Turn]],
+    uem: Uem | None = None,
+    collar: float = 0.0,
+    ignore_overlaps: bool = False,
+) -> dict[str, Errors]:
+    """Score the recordings of the UEM, or without one those of the reference. Any that the system lacks is missed."""
+    return errors_on(Timeline(tracks_of(reference), tracks_of(system), uem), collar, ignore_overlaps)
+
+
+def errors_on(timeline: Timeline, collar: float, ignore_overlaps: bool) -> dict[str, Errors]:
+    meetings = find_meetings(timeline)
+    mapped = best_matching(meetings.reference, meetings.system, meetings.ticks)
+    agreements = meetings.spans.select(mapped[meetings.spans.owner])
+
+    pieces = Pieces(timeline.reference.turns, timeline.system.turns, agreements, _collars(timeline, collar))
+    talking, found, right, collars = map(pieces.depth, range(4))
+    scored = (collars == 0) & (pieces.length > 0)
+    if ignore_overlaps:
+        scored &= talking < 2
+    talking, found, right, length = talking[scored], found[scored], right[scored], pieces.length[scored]
+
+    recording = timeline.recording_at(pieces.start[scored])
+    paired = np.minimum(talking, found)
+    seconds = [
+        (timeline.sum_by_recording(recording, speakers * length) / TICKS_PER_SECOND).tolist()
+        for speakers in (talking, talking - paired, found - paired, paired - right)
+    ]
+    return dict(zip(timeline.recordings, map(Errors, *seconds), strict=True))
+
+
+def _collars(timeline: Timeline, collar: float) -> Spans:
+    """The time on each side of every reference boundary, kept within its own recording."""
+    width = round(collar * TICKS_PER_SECOND)
+    turns = timeline.reference.turns
+    boundary = np.concatenate((turns.start, turns.end)) if width else turns.start[:0]
+    recording = timeline.recording_at(boundary)
+    return Spans(
+        np.maximum(boundary - width, timeline.offsets[recording]),
+        np.minimum(boundary + width, timeline.offsets[recording + 1]),
+        recording,
+    )
