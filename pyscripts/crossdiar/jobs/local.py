@@ -57,7 +57,7 @@ def run_here(request: Request, stop: StopSignals) -> dict[int, int]:
 
 def _cancel(jobs: list[subprocess.Popen[bytes]]) -> None:
     for job in jobs:
-        _signal_group(job, signal.SIGTERM)
+        job.terminate()  # its shell passes this on to its process group
     deadline = time.monotonic() + SECONDS_TO_SAVE
     while jobs and time.monotonic() < deadline:
         time.sleep(0.05)

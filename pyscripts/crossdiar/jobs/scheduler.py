@@ -1,0 +1,78 @@
+"""What a launcher needs to know about a scheduler."""
+
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from enum import Enum, auto
+from typing import NamedTuple
+
+from crossdiar.errors import CrossdiarError
+from crossdiar.jobs.request import Request
+
+
+class State(Enum):
+    """How a job stands. An array has the first of these that holds for any of its tasks."""
+
+    ALIVE = auto()  # waiting, running, suspended or held on purpose
+    OUT_OF_REACH = auto()  # the scheduler, or the job's node, gives no answer
+    STUCK = auto()  # listed, but it will not run until someone steps in
+    ENDED = auto()
+
+
+class Sighting(NamedTuple):
+    state: State
+    remark: str = ""  # the scheduler's own words
+
+
+class SchedulerError(CrossdiarError):
+    """One of the scheduler's commands failed or hung."""
+
+
+class Scheduler(ABC):
+    config_name: str
+    cancel_program: str
+    task_variable: str  # in a job's environment: its number in the array
+    cores_variable: str  # and the cores that it was given
+    job_id_pattern: str  # finds the id in what the submit command prints
+    own_options: tuple[str, ...] = ()  # options that need no line in the config
+
+    @abstractmethod
+    def flags(self, request: Request) -> list[str]:
+        """The flags that set up the array and the scheduler's own output."""
+
+    @abstractmethod
+    def sightings(self, job_id: str) -> list[Sighting]:
+        """What the scheduler lists of a job's tasks. Raises SchedulerError if it gives no answer."""
+
+    def look_up(self, job_id: str) -> Sighting:
+        try:
+            sightings = self.sightings(job_id)
+        except SchedulerError as error:
+            return Sighting(State.OUT_OF_REACH, str(error))
+        state = next((state for state in State if any(seen.state == state for seen in sightings)), State.ENDED)
+        remarks = sorted({seen.remark for seen in sightings if seen.state == state and seen.remark})
+        return Sighting(state, ", ".join(remarks) or "no longer in the queue")
+
+
+def call(command: list[str], timeout: float = 60) -> str:
+    """Run one of the scheduler's commands, and return what it prints."""
+    # A user's default filters would hide a job from squeue, or keep scancel off it.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    try:
+        done = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=timeout,
+            start_new_session=True,  # Ctrl-C during a submission must not lose the id of the job to cancel
+        )
+    except subprocess.TimeoutExpired:
+        raise SchedulerError(f"{command[0]} gave no answer in {timeout:g} seconds") from None
+    except OSError as error:
+        raise SchedulerError(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        said = " ".join((done.stderr + done.stdout).split()) or f"status {done.returncode}"
+        raise SchedulerError(f"{command[0]} failed: {said}")
+    return done.stdout

@@ -1,0 +1,56 @@
+"""Slurm's commands and job states."""
+
+from pathlib import Path
+
+from crossdiar.jobs.request import Request
+from crossdiar.jobs.scheduler import Scheduler, SchedulerError, Sighting, State, call
+
+_FINAL_STATES = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
+_DEAD_ENDS = {  # reasons for which a job stays pending for good
+    "BadConstraints",
+    "DependencyNeverSatisfied",
+    "JobHoldMaxRequeue",
+    "PartitionTimeLimit",
+    "launch failed requeued held",
+}
+
+
+class Slurm(Scheduler):
+    config_name = "slurm.conf"
+    cancel_program = "scancel"
+    task_variable = "SLURM_ARRAY_TASK_ID"
+    cores_variable = "SLURM_CPUS_ON_NODE"
+    job_id_pattern = r"(?m)^(?:Submitted batch job )?(\d+)(?:$|;| on cluster)"  # with --parsable or without
+    own_options = ("max_jobs_run",)
+
+    def flags(self, request: Request) -> list[str]:
+        flags = ["--open-mode=append", f"--output={_output_pattern(request)}"]
+        if request.placeholder:
+            limit = f"%{request.options['max_jobs_run']}" if "max_jobs_run" in request.options else ""
+            flags.append(f"--array={request.tasks[0]}-{request.tasks[-1]}{limit}")
+        return flags
+
+    def sightings(self, job_id: str) -> list[Sighting]:
+        try:
+            listing = call(["squeue", "--noheader", "--states=all", "--format=%T %r", f"--jobs={job_id}"])
+        except SchedulerError as error:
+            if "Invalid job id" in str(error):  # Slurm forgets a job some minutes after its end
+                return []
+            raise
+        return [_sighting(line) for line in listing.splitlines()]
+
+
+def _sighting(line: str) -> Sighting:
+    state, _, reason = line.partition(" ")
+    if state == "COMPLETED":
+        return Sighting(State.ENDED)
+    if state in _FINAL_STATES:
+        return Sighting(State.ENDED, state)
+    return Sighting(State.STUCK if state == "PENDING" and reason in _DEAD_ENDS else State.ALIVE, line)
+
+
+def _output_pattern(request: Request) -> str:
+    """The log as sbatch spells it. Slurm writes there why it ended a job."""
+    folder, log = str(Path.cwd()).replace("%", "%%"), request.log_pattern.replace("%", "%%")
+    pattern = str(Path(folder, log.replace(request.placeholder, "%a") if request.placeholder else log))
+    return "/dev/null" if "\\" in pattern else pattern  # sbatch has no way to spell a backslash
