@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from crossdiar.files import read_text, write_lines
 
 log = logging.getLogger(__name__)
 
-MAX_SECONDS = 10_000_000  # 115 days: a later time is in another unit, or counts from another origin
+MAX_SECONDS = 1e7  # 115 days: a later time is in another unit, or counts from another origin
 TIME_DIGITS = 6  # times that agree to the microsecond are the same time
 COMMENT_MARKS = (";", "#")
 
 _LAYOUT = "SPEAKER recording channel start duration <NA> <NA> speaker <NA> <NA>"
+_BLANKS = ("<NA>", "NA")
 _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "LEXEME", "NON-LEX", "NON-SPEECH", "NO_RT_METADATA"),
     *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
@@ -69,65 +71,60 @@ def parse_seconds(text: str, what: str) -> float:
         fix = "write it with a decimal point and no commas" if "," in text else "ids cannot hold spaces"
         raise ValueError(f"the {what} {text[:40]!r} is not a number of seconds ({fix})") from None
     if not 0 <= seconds <= MAX_SECONDS:
-        raise ValueError(f"the {what} is {text[:40]}, and must be from 0 to {MAX_SECONDS:,} seconds")
+        raise ValueError(f"the {what} is {text[:40]}, and must be from 0 to {MAX_SECONDS:,.0f} seconds")
     return seconds
 
 
 def _add_file(path: Path, tracks: Tracks) -> None:
-    times_of: dict[tuple[str, str], list[float]] = {}  # line endings repeat, so each is checked once
+    times_of: dict[tuple[str, str, str], list[float]] = {}
     whole_confidences: dict[str, str] = {}
     empty_lines = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
+        # Nearly every line repeats one that has been checked, but for its times. This loop is most of scoring's cost.
         try:
-            fields = line.split(None, 5)
-            if len(fields) < 6 or fields[0] != "SPEAKER":
-                _check_skippable(fields)
+            kind, recording, _, start_text, duration_text, ending = line.split(None, 5)
+            start, duration = float(start_text), float(duration_text)
+            if 0.0 <= start <= MAX_SECONDS and 1e-6 < duration <= MAX_SECONDS:
+                times = times_of[kind, recording, ending]
+                times.append(start)
+                times.append(start + duration)
                 continue
-            _, recording, _, start_text, duration_text, ending = fields
-            start = parse_seconds(start_text, "start")
-            end = start + parse_seconds(duration_text, "duration")
-            times = times_of.get((recording, ending))
-            if times is None or end - start < 1e-6:
-                speaker = _speaker_in(ending, whole_confidences)
-                if round(start, TIME_DIGITS) == round(end, TIME_DIGITS):
-                    empty_lines.append(number)
-                    continue
-                times = times_of[recording, ending] = tracks.setdefault(recording, {}).setdefault(speaker, [])
-            times += start, end
+        except (ValueError, KeyError):
+            pass
+        try:
+            turn = _turn_in(line.split(), whole_confidences)
         except ValueError as error:
             raise CrossdiarError(f"{path}:{number}: {error}") from None
+        if turn and round(turn.start, TIME_DIGITS) == round(turn.end, TIME_DIGITS):
+            empty_lines.append(number)
+        elif turn:
+            times = times_of[kind, recording, ending] = tracks.setdefault(recording, {}).setdefault(turn.speaker, [])
+            times += turn.start, turn.end
     if empty_lines:
-        log.warning("%s: dropped turns of length 0, on line %s", path, some_of(empty_lines))
+        log.warning("warning: %s: dropped turns of length 0, on line %s", path, some_of(empty_lines))
 
 
-def _check_skippable(fields: Sequence[str]) -> None:
+def _turn_in(fields: Sequence[str], whole_confidences: dict[str, str]) -> Turn | None:
+    """A line's turn, if it holds one, once it is sure that no column has shifted."""
     if not fields or fields[0].startswith(COMMENT_MARKS) or fields[0] in _OTHER_RECORDS:
-        return
-    if fields[0] == "SPEAKER":
-        raise ValueError(f"too few fields; a turn is: {_LAYOUT}")
+        return None
     if fields[0] == "NOSCORE":
         raise ValueError("NOSCORE records are not supported; leave that time out of a UEM instead")
-    raise ValueError(f"not RTTM: the line starts with {fields[0][:40]!r}; a turn is: {_LAYOUT}")
-
-
-def _speaker_in(ending: str, whole_confidences: dict[str, str]) -> str:
-    """The speaker in the fields after the duration, once it is sure that no column has shifted."""
-    fields = ending.split()
-    if not 3 <= len(fields) <= 5:
-        raise ValueError(f"{5 + len(fields)} fields, not 8 to 10 (ids cannot hold spaces); a turn is: {_LAYOUT}")
-    orthography, _, speaker, *optional = fields
-    shifted = _is_number(orthography) or not all(_is_blank(field) or _is_number(field) for field in optional)
+    if fields[0] != "SPEAKER":
+        raise ValueError(f"not RTTM: the line starts with {fields[0][:40]!r}; a turn is: {_LAYOUT}")
+    if not 8 <= len(fields) <= 10:
+        raise ValueError(f"{len(fields)} fields, not 8 to 10 (ids cannot hold spaces); a turn is: {_LAYOUT}")
+    start, duration = parse_seconds(fields[3], "start"), parse_seconds(fields[4], "duration")
+    orthography, _, speaker, *optional = fields[5:]
+    shifted = _is_number(orthography) or not all(field.upper() in _BLANKS or _is_number(field) for field in optional)
     if optional and optional[0].isdigit():  # 'Speaker 1' and 'Speaker 2' would pass for one speaker's confidences
         shifted |= whole_confidences.setdefault(speaker, optional[0]) != optional[0]
     if shifted or speaker.upper() == "<NA>":
         raise ValueError(f"a field is missing or out of place (ids cannot hold spaces); a turn is: {_LAYOUT}")
-    return speaker
+    return Turn(start, start + duration, speaker)
 
 
-def _is_blank(field: str) -> bool:
-    return field.upper() in ("<NA>", "NA")
-
-
+@lru_cache
 def _is_number(field: str) -> bool:
     try:
         float(field)

@@ -52,17 +52,17 @@ def errors_on(timeline: Timeline, collar: float, ignore_overlaps: bool) -> dict[
 
     pieces = Pieces(timeline.reference.turns, timeline.system.turns, agreements, _collars(timeline, collar))
     talking, found, right, collars = map(pieces.depth, range(4))
-    scored = (collars == 0) & (pieces.length > 0)
+    scored = collars == 0
     if ignore_overlaps:
         scored &= talking < 2
-    talking, found, right, length = talking[scored], found[scored], right[scored], pieces.length[scored]
+    length, paired = pieces.length * scored, np.minimum(talking, found)
 
-    recording = timeline.recording_at(pieces.start[scored])
-    paired = np.minimum(talking, found)
-    seconds = [
-        (timeline.sum_by_recording(recording, speakers * length) / TICKS_PER_SECOND).tolist()
-        for speakers in (talking, talking - paired, found - paired, paired - right)
-    ]
+    first_pieces = np.searchsorted(pieces.start, np.arange(len(timeline.recordings) + 1) * timeline.stride)
+    running = np.zeros(len(length) + 1, dtype=np.int64)
+    seconds = []
+    for speakers in talking, talking - paired, found - paired, paired - right:
+        np.cumsum(speakers * length, out=running[1:])
+        seconds.append((np.diff(running[first_pieces]) / TICKS_PER_SECOND).tolist())
     return dict(zip(timeline.recordings, map(Errors, *seconds), strict=True))
 
 
@@ -70,10 +70,9 @@ def _collars(timeline: Timeline, collar: float) -> Spans:
     """The time on each side of every reference boundary, kept within its own recording."""
     width = round(collar * TICKS_PER_SECOND)
     turns = timeline.reference.turns
-    boundary = np.concatenate((turns.start, turns.end)) if width else turns.start[:0]
-    recording = timeline.recording_at(boundary)
+    boundary = np.sort(np.concatenate((turns.start, turns.end))) if width else turns.start[:0]
+    recording = boundary // timeline.stride
+    origin = recording * timeline.stride
     return Spans(
-        np.maximum(boundary - width, timeline.offsets[recording]),
-        np.minimum(boundary + width, timeline.offsets[recording + 1]),
-        recording,
+        np.maximum(boundary - width, origin), np.minimum(boundary + width, origin + timeline.stride), recording
     )

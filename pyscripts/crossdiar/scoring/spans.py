@@ -19,18 +19,20 @@ class Spans(NamedTuple):
     def select(self, which: np.ndarray) -> "Spans":
         return Spans(self.start[which], self.end[which], self.owner[which])
 
+    def in_order(self) -> "Spans":
+        return self.select(np.argsort(self.start, kind="stable"))
 
-def merge(spans: Spans, touching: bool = False) -> Spans:
-    """Join each owner's spans that overlap, and on request those that touch. The result is in order of start."""
+
+def merge(spans: Spans, stride: int, touching: bool = False) -> Spans:
+    """Join each owner's spans that overlap, and on request those that touch. Every end must be under `stride` - 1."""
     spans = spans.select(spans.end > spans.start)
     # With starts and ends sorted apart, there is a gap wherever a start does not precede the end before it.
-    by_start = np.lexsort((spans.start, spans.owner))
-    start, owner = spans.start[by_start], spans.owner[by_start]
-    end = spans.end[np.lexsort((spans.end, spans.owner))]
+    start, end = (np.sort(spans.owner * stride + times, kind="stable") for times in (spans.start, spans.end))
     opens = np.ones(len(start), dtype=bool)
-    opens[1:] = (start[1:] >= end[:-1] + touching) | (owner[1:] != owner[:-1])
-    merged = Spans(start[opens], end[np.roll(opens, -1)], owner[opens])
-    return merged.select(np.argsort(merged.start, kind="stable"))
+    opens[1:] = start[1:] >= end[:-1] + touching
+    start, end = start[opens], end[np.roll(opens, -1)]
+    owner = start // stride
+    return Spans(start - owner * stride, end - owner * stride, owner)
 
 
 def intersect(first: Spans, second: Spans) -> tuple[Spans, np.ndarray]:

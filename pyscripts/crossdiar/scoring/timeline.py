@@ -43,34 +43,32 @@ class Timeline:
             uem = {name: _extent(reference[name], system.get(name, {})) for name in self.recordings}
         last = np.array([max((end for _, end in uem[name]), default=0.0) for name in self.recordings])
         self._lengths = _microseconds(last) if step is None else (last / step).astype(np.int64)  # whole frames only
-        if self._lengths.sum(dtype=float) > _MAX_TICKS:
-            raise CrossdiarError("the recordings last over 100,000 years in all; are their times in seconds?")
-        self.offsets = np.cumsum(np.append(0, self._lengths + 1))  # the spare tick keeps neighbours from touching
+        self.stride = int(self._lengths.max(initial=0)) + 2  # recording i starts at tick i * stride
 
         bounds = [list(chain.from_iterable(uem[name])) for name in self.recordings]
-        self.regions = merge(self._place(bounds, np.arange(len(bounds))), touching=True)
+        self.regions = self._place(bounds, np.arange(len(bounds)), touching=True)
         self.reference = self._side(reference, "reference")
         self.system = self._side(system, "system")
-
-    def recording_at(self, ticks: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.offsets, ticks, "right") - 1
 
     def sum_by_recording(self, recording: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(recording, values, len(self.recordings))
 
-    def _place(self, bounds: Sequence[Sequence[float]], recording_of: np.ndarray) -> Spans:
-        """Put each owner's start, end, start, end... on the axis."""
+    def _place(self, bounds: Sequence[Sequence[float]], recording_of: np.ndarray, touching: bool = False) -> Spans:
+        """Merge each owner's start, end, start, end... and put them on the axis."""
+        if len(bounds) * self.stride > _MAX_TICKS:
+            raise CrossdiarError(f"{len(bounds):,} speakers or recordings are too many to score over so long a time")
         owner = np.repeat(np.arange(len(bounds)), [len(times) // 2 for times in bounds])
         seconds = np.fromiter(chain.from_iterable(bounds), float, 2 * len(owner))
-        recording = recording_of[owner]
-        lengths, offsets = self._lengths[recording], self.offsets[recording]
-        start, end = (self._to_ticks(times).clip(0, lengths) + offsets for times in (seconds[::2], seconds[1::2]))
-        return Spans(start, end, owner)
+        lengths = self._lengths[recording_of][owner]
+        start, end = (self._to_ticks(times).clip(0, lengths) for times in (seconds[::2], seconds[1::2]))
+        start, end, owner = merge(Spans(start, end, owner), self.stride, touching)
+        offset = (recording_of * self.stride)[owner]
+        return Spans(start + offset, end + offset, owner).in_order()
 
     def _side(self, tracks: Tracks, role: str) -> Side:
         speakers = [tracks.get(name, {}) for name in self.recordings]
         recording_of = np.repeat(np.arange(len(speakers)), [len(times_of) for times_of in speakers])
-        turns = merge(self._place([times_of[name] for times_of in speakers for name in sorted(times_of)], recording_of))
+        turns = self._place([times_of[name] for times_of in speakers for name in sorted(times_of)], recording_of)
         crowded = turns.owner[depth_at_starts(turns) > MAX_SPEAKERS_AT_ONCE]
         if len(crowded):
             raise CrossdiarError(
@@ -78,7 +76,7 @@ class Timeline:
                 f"{MAX_SPEAKERS_AT_ONCE} speakers talking at once, the most that can be scored"
             )
         trimmed, _ = intersect(turns, self.regions)
-        return Side(trimmed.select(np.argsort(trimmed.start, kind="stable")), recording_of)
+        return Side(trimmed.in_order(), recording_of)
 
 
 def _extent(*sides: Mapping[str, Iterable[float]]) -> list[Region]:
