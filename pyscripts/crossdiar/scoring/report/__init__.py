@@ -1,0 +1,1 @@
+"""The results of a run: a table, results.json and report.html."""

@@ -1,0 +1,46 @@
+"""Render the report as one HTML page that needs no other file."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import jinja2
+
+import crossdiar
+from crossdiar.scoring.report import curves, strips
+from crossdiar.scoring.report.experiment import Experiment
+from crossdiar.scoring.report.results import ONE_SPEAKER, Result
+
+
+def render_page(experiment: Experiment, results: list[Result], checked_with_dscore: bool) -> str:
+    by_set: dict[str, list[Result]] = {}
+    for result in results:
+        by_set.setdefault(result.data.name, []).append(result)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("page.html").render(
+        experiment=experiment,
+        by_set=by_set,
+        one_speaker=ONE_SPEAKER,
+        charts=[chart for system in experiment.systems for chart in curves.training_charts(system)],
+        excerpts={name: strips.excerpts(its_results) for name, its_results in by_set.items()},
+        curves=curves,
+        strips=strips,
+        version=crossdiar.__version__,
+        commit=_commit(),
+        checked_with_dscore=checked_with_dscore,
+    )
+
+
+def _commit() -> str:
+    """That of the checkout which this package runs from, if any."""
+    checkout = Path(crossdiar.__file__).resolve().parents[2]
+    if not (checkout / ".git").exists() or not shutil.which("git"):
+        return ""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip()
