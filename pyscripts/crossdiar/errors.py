@@ -1,10 +1,18 @@
-"""The one error that users see without a traceback."""
+"""The errors that users see without a traceback."""
 
 from collections.abc import Iterable
 
 
 class CrossdiarError(Exception):
     """Something the user can put right. The message names the file and the cause."""
+
+    exit_status = 1
+
+
+class Preempted(CrossdiarError):
+    """A job was told to stop, and saved its work."""
+
+    exit_status = 75  # EX_TEMPFAIL: try again
 
 
 def some_of(names: Iterable[object], most: int = 5) -> str:

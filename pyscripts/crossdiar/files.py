@@ -16,15 +16,19 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block has succeeded."""
+def atomic_path(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block has succeeded; if `durable`, once it is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".part{os.getpid()}.{path.name}")
     try:
         yield scratch
+        if durable:
+            with scratch.open("rb") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)  # a full disk names no file by itself
+        if error.filename in (None, str(scratch)):  # a full disk names no file by itself
+            error.filename = str(path)
         raise
     finally:
         scratch.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ COMMANDS = {
     "split": "hold a dev set out of a data folder",
     "export": "write a data folder as lhotse manifests",
     "pack": "decode speech, noises or room responses into a bank for simulation",
-    "rooms": "generate room responses",
+    "generate": "make room responses or noises, for want of real ones",
     "simulate": "plan SM or SC mixtures",
     "render": "write planned mixtures out as audio",
     "fbank": "extract Fbank features into ark and scp files",
@@ -80,10 +80,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has left, as `head` does
         return 1
     except CrossdiarError as error:
-        message = str(error)
+        message, status = str(error), error.exit_status
     except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     except KeyboardInterrupt:
         return 130
     print(f"crossdiar: error: {message}", file=sys.stderr)
-    return 1
+    return status

@@ -1,0 +1,23 @@
+"""Extract Kaldi-compatible Fbank features. OUT becomes a data folder with feats.scp."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_config, add_job, config_of
+from crossdiar.share import WHOLE
+from crossdiar.simulation.storing import extract_share, join_extracted
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="any data folder, or mixture plans")
+    parser.add_argument("out", type=Path)
+    add_config(parser)
+    add_job(parser, joined=True)
+
+
+def run(args: Namespace) -> None:
+    features = config_of(args).features
+    if not args.join:
+        extract_share(args.source, args.out, features, args.job or WHOLE)
+    if not args.job:
+        join_extracted(args.source, args.out, features, args.join or 1)

@@ -1,0 +1,18 @@
+"""Decode every recording, check its labels against it, and write a Kaldi data folder."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_config, config_of
+from crossdiar.data.prepare import prepare
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a Kaldi folder, lhotse manifests, or audio with or without an RTTM")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--need-labels", action="store_true", help="refuse a source that has none")
+    add_config(parser)
+
+
+def run(args: Namespace) -> None:
+    prepare(args.source, args.out, config_of(args).model.num_speakers, args.need_labels)

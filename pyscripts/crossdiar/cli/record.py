@@ -1,0 +1,32 @@
+"""Keep the record of a recipe step. `check` and `start` print why it is out of date, and nothing if it is not."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar import records
+from crossdiar.files import read_text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", choices=["check", "start", "finish"], help="`start` also clears the outputs that are out of date")
+    add("out", type=Path, help="the step's folder")
+    add("--config", type=Path, help="a file that `crossdiar configure` wrote")
+    add("--sections", nargs="*", default=[], help="the parts of it that the step uses, such as mixtures.train")
+    add("--inputs", nargs="*", default=[], help="files and folders that the step reads; empty words are passed over")
+    add("--options", default="", help="whatever else shapes the outputs")
+
+
+def run(args: Namespace) -> None:
+    if args.action == "finish":
+        records.finish_step(args.out)
+        return
+    settings = {"option": args.options}
+    if args.config:
+        settings |= records.pick_sections(read_text(args.config), args.sections)
+    inputs = [Path(word) for word in args.inputs if word]
+    step = records.describe_step(settings, inputs)
+    if reason := records.why_out_of_date(args.out, step, inputs):
+        print(reason)
+        if args.action == "start":
+            records.start_step(args.out, step)

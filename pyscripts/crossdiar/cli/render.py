@@ -1,0 +1,21 @@
+"""Write planned mixtures out as a Kaldi data folder with WAV files. Training does not need this."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_job
+from crossdiar.share import WHOLE
+from crossdiar.simulation.storing import join_rendered, render_share
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("plans", type=Path)
+    parser.add_argument("out", type=Path)
+    add_job(parser, joined=True)
+
+
+def run(args: Namespace) -> None:
+    if not args.join:
+        render_share(args.plans, args.out, args.job or WHOLE)
+    if not args.job:
+        join_rendered(args.plans, args.out)

@@ -1,0 +1,22 @@
+"""Choose the threshold, median filter and pause bridging with the lowest DER on a dev set."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_config, config_of
+from crossdiar.config import Config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, required=True, metavar="DIR")
+    add("--dev", type=Path, required=True, metavar="DIR", help="labelled recordings that are not for testing")
+    add("--out", type=Path, required=True, metavar="DIR", help="where the model goes, with its new settings")
+    add_config(parser)
+
+
+def run(args: Namespace) -> None:
+    from crossdiar.inference.tuning import tune
+    from crossdiar.models.folder import read_card
+
+    tune(args.model, args.dev, config_of(args, Config(decoding=read_card(args.model).decoding)), args.out)

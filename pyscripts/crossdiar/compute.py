@@ -1,0 +1,36 @@
+"""Choose the device and the precision, and set the process up for speed."""
+
+import ctypes
+import platform
+
+import torch
+
+from crossdiar.errors import CrossdiarError
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise CrossdiarError(f"the device is set to cuda, but torch {torch.__version__} finds no GPU")
+    _keep_freed_memory()
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    """`auto` is bfloat16 where the hardware has it. Emulated, it is many times slower than float32."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands big buffers back to the kernel, and each step then pays a page fault for every page of them."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

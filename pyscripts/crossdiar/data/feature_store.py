@@ -1,0 +1,62 @@
+"""Features in Kaldi's ark and scp files, with a note of the settings that made them."""
+
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+
+from crossdiar.config import FeatureConfig, read_yaml, validate, write_yaml
+from crossdiar.data.kaldi import read_table, write_table
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path
+
+SETTINGS = "features.yaml"
+_HEADER = struct.Struct("<5sxixi")  # "\0BFM ", rows, columns
+
+
+def write_features(path: Path, job: int, features: Iterable[tuple[str, np.ndarray]]) -> None:
+    """Write one job's feats.JOB.ark and feats.JOB.scp."""
+    ark = path.absolute() / f"feats.{job}.ark"
+    entries = {}
+    with atomic_path(ark) as scratch, scratch.open("wb") as file:
+        for name, matrix in features:
+            entries[name] = f"{ark}:{file.tell() + len(name.encode()) + 1}"
+            kaldiio.save_ark(file, {name: matrix})
+    write_table(ark.with_suffix(".scp"), entries)
+
+
+def join_features(path: Path, jobs: int, config: FeatureConfig) -> None:
+    parts = [read_table(path / f"feats.{job}.scp") for job in range(1, jobs + 1)]
+    write_table(path / "feats.scp", {name: entry for part in parts for name, entry in part.items()})
+    write_yaml(path / SETTINGS, config)
+
+
+def has_features(path: Path, config: FeatureConfig) -> bool:
+    """Another tool's feats.scp does not count, as nothing says how it was made."""
+    settings = path / SETTINGS
+    return settings.is_file() and validate(FeatureConfig, read_yaml(settings), settings) == config
+
+
+class FeatureStore:
+    """Reads just the frames that are asked for. kaldiio's reader would unpickle an ark that told it to."""
+
+    def __init__(self, path: Path) -> None:
+        self._places: dict[str, tuple[Path, int, int]] = {}
+        self.frames: dict[str, int] = {}
+        for name, entry in read_table(path / "feats.scp").items():
+            location, _, offset = entry.rpartition(":")
+            ark = path / Path(location).name  # so that the folder may be moved
+            with ark.open("rb") as file:
+                file.seek(int(offset))
+                kind, self.frames[name], bins = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
+                if kind != b"\0BFM " or file.tell() + 4 * bins * self.frames[name] > ark.stat().st_size:
+                    raise CrossdiarError(f"{ark}: the features of {name} are damaged; extract them again")
+                self._places[name] = (ark, file.tell(), bins)
+
+    def read(self, name: str, start: int = 0, count: int | None = None) -> np.ndarray:
+        ark, offset, bins = self._places[name]
+        left = self.frames[name] - start
+        frames = left if count is None else min(count, left)
+        return np.fromfile(ark, "<f4", frames * bins, offset=offset + 4 * bins * start).reshape(frames, bins)

@@ -1,0 +1,53 @@
+"""Turn users' recordings into the checked Kaldi folders that the later stages read."""
+
+import hashlib
+from pathlib import Path
+
+from crossdiar.data.checks import checked, describe
+from crossdiar.data.folder import DataFolder
+from crossdiar.data.kaldi import write_kaldi
+from crossdiar.data.layouts import open_folder
+from crossdiar.errors import CrossdiarError
+
+DEV_SHARE = 0.25
+
+
+def prepare(source: Path, out: Path, num_speakers: int | None = None, need_labels: bool = False) -> None:
+    refuse_to_overwrite(out, source)
+    folder = checked(open_folder(source))
+    if need_labels:
+        require_labels(folder)
+    describe(folder, num_speakers)
+    write_kaldi(folder, out)
+
+
+def require_labels(folder: DataFolder) -> None:
+    if not folder.labelled_regions():
+        raise CrossdiarError(f"{folder.path}: has no labels, and a dev set needs them; add an RTTM file")
+
+
+def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
+    if any(path and path.resolve() == out.resolve() for path in inputs):
+        raise CrossdiarError(f"{out}: is an input too; write to another folder")
+
+
+def hold_out(folder: DataFolder, share: float = DEV_SHARE) -> tuple[DataFolder, DataFolder | None]:
+    """Split off a dev set of labelled recordings. There is none unless some labels would remain to train on."""
+    labelled = [name for name in folder.labelled_regions() if folder.turns.get(name)]
+    if len(labelled) < 2:
+        return folder, None
+    # By a hash of the id: adding a recording then moves few others from one side to the other.
+    labelled.sort(key=lambda name: hashlib.sha256(name.encode()).digest())
+    dev = labelled[: min(max(round(share * len(labelled)), 1), len(labelled) - 1)]
+    return folder.subset({*folder.audio} - {*dev}), folder.subset(dev)
+
+
+def split(source: Path, out: Path, share: float = DEV_SHARE) -> None:
+    """Write `out/train`, and `out/dev` if the labels allow one."""
+    refuse_to_overwrite(out / "train", source)
+    refuse_to_overwrite(out / "dev", source)
+    for name, part in zip(("train", "dev"), hold_out(open_folder(source), share), strict=True):
+        if part:
+            write_kaldi(part, out / name)
+            part.path = out / name
+            describe(part)

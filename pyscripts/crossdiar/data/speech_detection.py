@@ -1,0 +1,34 @@
+"""Find speech by its energy, in recordings of one speaker with little noise."""
+
+import numpy as np
+
+from crossdiar.data.activity import bridge, runs
+
+FRAMES_PER_SECOND = 100
+SHORTEST_PAUSE = 25  # frames, as are the next two
+SHORTEST_SPEECH = 15
+MARGIN = 3
+WIDEST_RANGE_DB = 50  # digital silence would otherwise pull the threshold below any real background
+NARROWEST_RANGE_DB = 8  # a steady sound is not speech
+QUIETEST_SPEECH_DB = -70
+
+
+def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
+    """Start and end of each stretch of speech, in samples."""
+    hop = sample_rate // FRAMES_PER_SECOND
+    frames = samples[: len(samples) // hop * hop].reshape(-1, hop)
+    if len(frames) < SHORTEST_SPEECH:
+        return np.zeros((0, 2), np.int64)
+    # The variance within 10 ms leaves out DC offset and rumble.
+    level = 10 * np.log10(np.convolve(frames.var(axis=1), np.full(3, 1 / 3), "same") + 1e-12)
+    loud = np.percentile(level, 99)
+    quiet = max(np.percentile(level, 5), loud - WIDEST_RANGE_DB)
+    if loud - quiet < NARROWEST_RANGE_DB or loud < QUIETEST_SPEECH_DB:
+        return np.zeros((0, 2), np.int64)
+
+    # A stretch reaches as far as the low threshold, but counts only if it passes the high one somewhere.
+    stretches = runs(level > quiet + 0.3 * (loud - quiet))
+    passes = np.concatenate([[0], np.cumsum(level > quiet + 0.6 * (loud - quiet))])
+    stretches = bridge(stretches[passes[stretches[:, 1]] > passes[stretches[:, 0]]], SHORTEST_PAUSE)
+    stretches = stretches[stretches[:, 1] - stretches[:, 0] >= SHORTEST_SPEECH]
+    return (stretches + np.array([-MARGIN, MARGIN])).clip(0, len(frames)) * hop

@@ -1,0 +1,81 @@
+"""Two blueprint separable convolutions, which turn ten Fbank frames into one.
+
+Each is a 1x1 convolution and then a depthwise one. They are computed as matrix products, because the backward pass
+of PyTorch's strided depthwise convolution costs more than the rest of the model.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+SUBSAMPLING = 10
+
+
+def subsampled(frames: Tensor) -> Tensor:
+    return (frames + SUBSAMPLING - 1) // SUBSAMPLING
+
+
+class BSConv(nn.Module):
+    """Holds the weights of one blueprint separable convolution, in PyTorch's own shapes and initial values."""
+
+    def __init__(self, inputs: int, channels: int, kernel: int, stride: tuple[int, int]) -> None:
+        super().__init__()
+        self.pointwise = nn.Conv2d(inputs, channels, 1, bias=False)
+        self.depthwise = nn.Conv2d(channels, channels, kernel, stride, (1, kernel // 2), groups=channels)
+
+
+class Subsampler(nn.Module):
+    """BSConv (3x3, stride 2x2), ReLU, BSConv (7x7, stride 5x2), ReLU, and a projection to the encoder's width."""
+
+    tap_of_bin: Tensor
+
+    def __init__(self, num_bins: int, channels: int, width: int) -> None:
+        super().__init__()
+        self.first = BSConv(1, channels, 3, (2, 2))
+        self.second = BSConv(channels, channels, 7, (5, 2))
+        self.project = nn.Linear(channels * num_bins // 4, width)
+        # tap_of_bin[k, i, o] is 1 where tap k of the second kernel joins input bin i to output bin o.
+        taps, inputs, outputs = torch.arange(7), torch.arange(num_bins // 2), torch.arange(num_bins // 4)
+        joined = inputs[:, None] == 2 * outputs + taps[:, None, None] - 3
+        self.register_buffer("tap_of_bin", joined.float(), persistent=False)
+
+    def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
+        """Batch by frames by bins, zero beyond `lengths`, to batch by frames / 10 by width."""
+        batch, frames, _ = features.shape
+        outputs = -(-frames // SUBSAMPLING)
+        first, second = self.first, self.second
+        assert first.depthwise.bias is not None and second.depthwise.bias is not None
+
+        # With one input channel, the 1x1 convolution only scales each depthwise kernel.
+        kernels = (first.pointwise.weight * first.depthwise.weight).flatten(1)
+        kernels = torch.cat([kernels, first.depthwise.bias[:, None]], dim=1)
+        hidden = (kernels @ _patches(features, lengths, outputs)).relu_()
+        hidden = second.pointwise.weight.flatten(1) @ hidden
+
+        # An output sees its own five rows and the first two of the next five. Along frequency, the kernel is a band
+        # matrix; those of the two parts stand side by side, so that one product serves both.
+        channels, (_, bins, output_bins) = len(hidden), self.tap_of_bin.shape
+        rows = F.pad(second.depthwise.weight[:, 0], (0, 0, 0, 3)).view(channels, 2, 5, 7)
+        bands = torch.einsum("cprk,kio->cripo", rows, self.tap_of_bin).reshape(channels, 5 * bins, 2 * output_bins)
+        parts = (hidden.view(channels, -1, 5 * bins) @ bands).view(channels, batch, outputs + 1, 2, output_bins)
+        own, next_ = parts.permute(3, 1, 2, 0, 4).contiguous().unbind()
+        hidden = own[:, :-1] + next_[:, 1:] + second.depthwise.bias[:, None].to(parts.dtype)
+        return self.project(hidden.relu_().flatten(2))
+
+
+def _patches(features: Tensor, lengths: Tensor, outputs: int) -> Tensor:
+    """The nine inputs of each position of the first convolution, and a tenth that carries its bias.
+
+    Rows run from one before the audio, in whole groups of five. Those outside an item's own length are all zero, bias
+    included, which is what the second convolution's padding would be if the item stood alone.
+    """
+    batch, frames, bins = features.shape
+    rows = 5 * (outputs + 1)
+    device = features.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else features.dtype
+    padded = F.pad(features.to(dtype), (1, 1, 3, 2 * rows - frames - 2))
+    patches = padded.new_ones(10, batch, rows, bins // 2)
+    patches[:9].view(3, 3, batch, rows, -1).copy_(padded.unfold(1, 3, 2).unfold(2, 3, 2).permute(3, 4, 0, 1, 2))
+    row = torch.arange(-1, rows - 1, device=features.device)
+    inside = (row >= 0) & (row < 5 * subsampled(lengths)[:, None])
+    return patches.mul_(inside[:, :, None].to(dtype)).flatten(1)

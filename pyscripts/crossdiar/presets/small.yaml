@@ -1,0 +1,1 @@
+../../../conf/small.yaml

@@ -1,0 +1,61 @@
+"""The record of a finished step: its settings, inputs and outputs. The step is skipped only while all still match."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from crossdiar import __version__
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import read_text, write_text
+from crossdiar.fingerprints import file_marks, fingerprint
+
+FINISHED, STARTED = ".finished.json", ".started.json"
+
+
+def pick_sections(config_text: str, names: Sequence[str]) -> dict[str, Any]:
+    config = yaml.safe_load(config_text)
+    return {name: reduce(getitem, name.split("."), config) for name in names}
+
+
+def describe_step(settings: Mapping[str, Any], inputs: Sequence[Path]) -> dict[str, Any]:
+    return {"version": __version__, "settings": settings, "inputs": [fingerprint(path) for path in inputs]}
+
+
+def why_out_of_date(out: Path, step: Mapping[str, Any], inputs: Sequence[Path]) -> str | None:
+    if not (out / FINISHED).is_file():
+        return "it has not been run to its end"
+    record = json.loads(read_text(out / FINISHED))
+    for name in {**record["settings"], **step["settings"]}:
+        if record["settings"].get(name) != step["settings"].get(name):
+            return f"its {name} settings have changed"
+    for path, then, now in zip(inputs, record["inputs"], step["inputs"], strict=False):
+        if then != now:
+            return f"its input {path} has changed"
+    if (len(record["inputs"]), record["version"]) != (len(inputs), step["version"]):
+        return "it was made from other inputs, or by another version"
+    marks = file_marks(out)
+    changed = (name for name, mark in record["outputs"].items() if marks.get(name) != mark)
+    return next((f"its output {name} is changed or gone" for name in changed), None)
+
+
+def start_step(out: Path, step: Mapping[str, Any]) -> None:
+    """Remove what the step wrote before, and nothing else. Inputs are noted now, so a change while it runs shows."""
+    if (out / FINISHED).is_file():
+        marks = file_marks(out)
+        outputs = json.loads(read_text(out / FINISHED))["outputs"]
+        (out / FINISHED).replace(out / STARTED)
+        for name in marks.keys() & outputs.keys():
+            (out / name).unlink()
+    elif not (out / STARTED).is_file() and file_marks(out):
+        raise CrossdiarError(f"{out}: holds files that the recipe did not write; move them, or choose another folder")
+    write_text(out / STARTED, json.dumps(step))
+
+
+def finish_step(out: Path) -> None:
+    write_text(out / FINISHED, json.dumps({**json.loads(read_text(out / STARTED)), "outputs": file_marks(out)}))
+    (out / STARTED).unlink()

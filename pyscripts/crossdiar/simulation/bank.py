@@ -1,0 +1,94 @@
+"""A bank: clips of speech, noise or room responses, decoded once and then read by offset.
+
+Each job writes a part: part.N.pcm (16-bit samples), part.N.npy (its clips) and part.N.json (whose they are).
+Rendering reads only the samples that it needs, so a bank may be far larger than memory.
+"""
+
+import bisect
+import itertools
+import json
+import os
+import weakref
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from crossdiar.data.audio import INT16_SCALE, to_int16
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path, read_text, write_text
+from crossdiar.share import Share
+
+CLIP = np.dtype([("offset", "i8"), ("length", "i4"), ("power", "f4"), ("session", "i4")])
+
+
+class Session(NamedTuple):
+    """The clips of one speaker in one recording, played at one speed. Noises and responses have no speaker."""
+
+    speaker: str
+    speed: float
+    recording: str
+
+
+def write_part(path: Path, share: Share, sample_rate: int, sessions: Iterable[tuple[Session, list[np.ndarray]]]) -> int:
+    """Write one job's clips, and return how many samples they hold."""
+    names, tables, offset = [], [np.zeros(0, CLIP)], 0
+    with atomic_path(path / f"part.{share.job}.pcm") as scratch, scratch.open("wb") as file:
+        for session, clips in sessions:
+            rows = []
+            for clip in map(to_int16, clips):
+                file.write(clip.data)
+                rows.append((offset, len(clip), np.square(clip / np.float32(INT16_SCALE)).mean(), len(names)))
+                offset += len(clip)
+            tables.append(np.array(rows, CLIP))
+            names.append(session)
+    with atomic_path(path / f"part.{share.job}.npy") as scratch:
+        np.save(scratch, np.concatenate(tables))
+    index = {"parts": share.jobs, "sample_rate": sample_rate, "sessions": names}
+    write_text(path / f"part.{share.job}.json", json.dumps(index))
+    return offset
+
+
+class Bank:
+    """Offsets count samples through all the parts, as if they were one file."""
+
+    def __init__(self, path: Path) -> None:
+        if not (path / "part.1.json").is_file():
+            raise CrossdiarError(f"{path}: not a bank; make one with `crossdiar pack`")
+        self.path = path
+        first = json.loads(read_text(path / "part.1.json"))
+        self.sample_rate: int = first["sample_rate"]
+        self._parts = [path / f"part.{job}.pcm" for job in range(1, first["parts"] + 1)]
+        self._starts = [0, *itertools.accumulate(part.stat().st_size // 2 for part in self._parts)]
+        self.samples = self._starts[-1]
+        self._descriptors: dict[int, int] = {}
+
+    @cached_property
+    def _index(self) -> tuple[list[Session], np.ndarray]:
+        sessions: list[Session] = []
+        tables = []
+        for part, start in zip(self._parts, self._starts, strict=False):
+            clips = np.load(part.with_suffix(".npy"))
+            clips["offset"] += start
+            clips["session"] += len(sessions)
+            tables.append(clips)
+            sessions += map(Session._make, json.loads(read_text(part.with_suffix(".json")))["sessions"])
+        return sessions, np.concatenate(tables)
+
+    @property
+    def sessions(self) -> list[Session]:
+        return self._index[0]
+
+    @property
+    def clips(self) -> np.ndarray:
+        return self._index[1]
+
+    def read_into(self, buffer: np.ndarray, offset: int) -> None:
+        part = bisect.bisect_right(self._starts, offset) - 1
+        if part not in self._descriptors:
+            self._descriptors[part] = os.open(self._parts[part], os.O_RDONLY)
+            weakref.finalize(self, os.close, self._descriptors[part])
+        if os.preadv(self._descriptors[part], [buffer.data], 2 * (offset - self._starts[part])) != buffer.nbytes:
+            raise CrossdiarError(f"{self._parts[part]}: is cut short; pack it again")

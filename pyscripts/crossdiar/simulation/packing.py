@@ -1,0 +1,102 @@
+"""Fill banks from folders of speech, noises and room responses."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from crossdiar.data.audio import read_audio
+from crossdiar.data.checks import each_recording, fit_turns
+from crossdiar.data.folder import DataFolder
+from crossdiar.data.layouts import open_folder
+from crossdiar.data.rttm import Turn
+from crossdiar.data.speech_detection import detect_speech
+from crossdiar.errors import CrossdiarError, some_of
+from crossdiar.share import WHOLE, Share
+from crossdiar.simulation.bank import Session, write_part
+from crossdiar.simulation.responses import align_response
+
+SHORTEST_UTTERANCE_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+def pack_speech(source: Path, out: Path, sample_rate: int, speeds: Sequence[float] = (1,), share: Share = WHOLE) -> None:
+    """Utterances are the folder's turns that nobody overlaps or, where it has none, what speech detection finds."""
+    folder = open_folder(source)
+    names = sorted(folder.turns or folder.audio)
+    if not folder.turns and (nameless := [name for name in names if name not in folder.speakers]):
+        raise CrossdiarError(
+            f"{source}: nothing says who speaks in {some_of(nameless)}; "
+            "put each speaker's files in a folder of their own, or give an utt2spk"
+        )
+    silent = []
+
+    def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:
+        for name, found in each_recording(share.of(names), partial(_utterances, folder, sample_rate), "packing speech"):
+            if not found:
+                silent.append(name)
+            for speaker, clips in found.items():
+                for speed in speeds:
+                    yield Session(speaker, speed, name), [_at_speed(clip, speed) for clip in clips]
+
+    samples = write_part(out, share, sample_rate, sessions())
+    if silent:
+        log.warning("%s: found no speech in %s", source, some_of(silent))
+    hours = samples / sample_rate / sum(1 / speed for speed in speeds) / 3600
+    log.info("%s: %.2f h of speech in %d recordings (job %d of %d)", source, hours, len(share.of(names)), *share)
+
+
+def _at_speed(clip: np.ndarray, speed: float) -> np.ndarray:
+    return clip if speed == 1 else soxr.resample(clip, speed, 1, "MQ")
+
+
+def _utterances(folder: DataFolder, sample_rate: int, name: str) -> dict[str, list[np.ndarray]]:
+    samples, _ = read_audio(folder.audio[name], sample_rate)
+    if folder.turns:
+        owner = "" if folder.shared_speaker_ids else f"{name}-"
+        turns = _alone(fit_turns(folder.turns[name], len(samples) / sample_rate))
+        spans = [(round(start * sample_rate), round(end * sample_rate), owner + who) for start, end, who in turns]
+    else:
+        spans = [(start, end, folder.speakers[name]) for start, end in detect_speech(samples, sample_rate)]
+    found = defaultdict(list)
+    for start, end, speaker in spans:
+        if end - start >= SHORTEST_UTTERANCE_SECONDS * sample_rate and samples[start:end].any():
+            found[speaker].append(samples[start:end])
+    return found
+
+
+def _alone(turns: Sequence[Turn]) -> Iterator[Turn]:
+    """The parts of the turns in which no other speaker talks."""
+    events = sorted((time, step, turn.speaker) for turn in turns for time, step in ((turn.start, 1), (turn.end, -1)))
+    talking: dict[str, int] = {}
+    since = 0.0
+    for time, step, speaker in events:
+        before = list(talking)
+        talking[speaker] = talking.get(speaker, 0) + step
+        if not talking[speaker]:
+            del talking[speaker]
+        if list(talking) != before:
+            if len(before) == 1:
+                yield Turn(since, time, before[0])
+            since = time
+
+
+def pack_sounds(source: Path, out: Path, sample_rate: int, as_responses: bool, share: Share = WHOLE) -> None:
+    """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
+    folder = open_folder(source)
+
+    def load(name: str) -> np.ndarray:
+        samples, _ = read_audio(folder.audio[name], sample_rate, channel=1 if as_responses else None)
+        if not samples.any():
+            raise CrossdiarError(f"{folder.audio[name]}: is silent")
+        return align_response(samples, sample_rate) if as_responses else samples / np.abs(samples).max()
+
+    names = share.of(sorted(folder.audio))
+    sessions = ((Session("", 1, name), [clip]) for name, clip in each_recording(names, load, "packing"))
+    write_part(out, share, sample_rate, sessions)
+    log.info("%s: %d %s (job %d of %d)", source, len(names), "responses" if as_responses else "noises", *share)

@@ -1,0 +1,103 @@
+"""A folder of mixture plans: all that is needed to render any stretch of any mixture, and no audio.
+
+plan.yaml names the banks, mixtures.npy has a row a mixture, turns.bin a row a turn, and `speakers` the ids.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from crossdiar.config import Section, SimulationConfig, read_yaml, validate, write_yaml
+from crossdiar.data.rttm import Turn
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path, read_text, write_lines
+from crossdiar.simulation.bank import Bank
+
+CARD = "plan.yaml"
+NONE = -1  # in place of a clip's index
+TURN = np.dtype([("offset", "<i8"), ("length", "<i4"), ("start", "<i4"), ("track", "u1")])
+
+
+def mixture_dtype(tracks: int) -> np.dtype:
+    where = [("first_turn", "i8"), ("turns", "i4"), ("length", "i4")]
+    speakers = [("speaker", "i4", (tracks,)), ("gain", "f4", (tracks,)), ("room", "i4", (tracks,))]
+    return np.dtype([*where, *speakers, ("noise", "i4"), ("noise_start", "i4"), ("noise_gain", "f4"), ("device", "i4")])
+
+
+class BankReference(Section):
+    path: str  # from the plan's folder
+    samples: int
+
+
+class PlanCard(Section):
+    format: Literal[1] = 1
+    prefix: str
+    simulation: SimulationConfig
+    banks: dict[str, BankReference]
+
+
+def is_plan(path: Path) -> bool:
+    return (path / CARD).is_file()
+
+
+def write_plans(
+    path: Path,
+    prefix: str,
+    config: SimulationConfig,
+    banks: Mapping[str, Bank],
+    speakers: list[str],
+    mixtures: np.ndarray,
+    turns: Iterable[np.ndarray],
+) -> None:
+    """`turns` yields each mixture's turns, and may fill in its row of `mixtures` as it goes."""
+    (path / CARD).unlink(missing_ok=True)
+    with atomic_path(path / "turns.bin") as scratch, scratch.open("wb") as file:
+        file.writelines(rows.tobytes() for rows in turns)
+    mixtures["first_turn"] = np.cumsum(mixtures["turns"]) - mixtures["turns"]
+    with atomic_path(path / "mixtures.npy") as scratch:
+        np.save(scratch, mixtures)
+    write_lines(path / "speakers", speakers)
+    references = {
+        kind: BankReference(path=os.path.relpath(bank.path.resolve(), path.resolve()), samples=bank.samples)
+        for kind, bank in banks.items()
+    }
+    write_yaml(path / CARD, PlanCard(prefix=prefix, simulation=config, banks=references))
+
+
+class Plans:
+    def __init__(self, path: Path) -> None:
+        if not is_plan(path):
+            raise CrossdiarError(f"{path}: holds no mixture plans; make them with `crossdiar simulate`")
+        self.path = path
+        self.card = validate(PlanCard, read_yaml(path / CARD), path / CARD)
+        self.mixtures: np.ndarray = np.load(path / "mixtures.npy")
+        self.banks = {kind: Bank(path / reference.path) for kind, reference in self.card.banks.items()}
+        for kind, bank in self.banks.items():
+            if bank.samples != self.card.banks[kind].samples:
+                raise CrossdiarError(f"{bank.path}: has changed since {path} was planned; simulate again")
+        self.sample_rate = self.banks["speech"].sample_rate
+
+    def __len__(self) -> int:
+        return len(self.mixtures)
+
+    def name(self, index: int) -> str:
+        return f"{self.card.prefix}-{index + 1:0{len(str(len(self)))}d}"
+
+    def placements(self, index: int) -> np.ndarray:
+        first, count = self.mixtures[["first_turn", "turns"]][index].item()
+        return np.fromfile(self.path / "turns.bin", TURN, count, offset=first * TURN.itemsize)
+
+    def turns(self, index: int) -> list[Turn]:
+        speakers = [self._speakers[speaker] for speaker in self.mixtures["speaker"][index]]
+        return sorted(
+            Turn(start / self.sample_rate, (start + length) / self.sample_rate, speakers[track])
+            for _, length, start, track in self.placements(index).tolist()
+        )
+
+    @cached_property
+    def _speakers(self) -> list[str]:
+        return read_text(self.path / "speakers").splitlines()

@@ -1,0 +1,104 @@
+"""Write mixtures or features to disk: jobs do a share each, and one more call joins their work into a data folder."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from crossdiar.config import FeatureConfig
+from crossdiar.data.audio import read_audio, write_audio
+from crossdiar.data.checks import checked, each_recording
+from crossdiar.data.feature_store import SETTINGS, join_features, write_features
+from crossdiar.data.folder import DataFolder
+from crossdiar.data.kaldi import write_kaldi
+from crossdiar.data.layouts import open_folder
+from crossdiar.data.prepare import refuse_to_overwrite
+from crossdiar.data.sources import AudioSource
+from crossdiar.errors import CrossdiarError
+from crossdiar.progress import progress
+from crossdiar.share import Share
+from crossdiar.simulation.plans import Plans, is_plan
+
+# torch is imported inside the jobs alone: joining would spend longer loading it than working.
+
+
+def render_share(source: Path, out: Path, share: Share, device_name: str = "auto") -> None:
+    from crossdiar.compute import choose_device
+    from crossdiar.simulation.rendering import render
+
+    plans, device = Plans(source), choose_device(device_name)
+    for index in progress(share.of(range(len(plans))), "rendering"):
+        write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
+
+
+def join_rendered(source: Path, out: Path) -> None:
+    write_kaldi(_as_folder(Plans(source), lambda name: _audio_path(out, name)), out)
+
+
+def _audio_path(out: Path, name: str) -> Path:
+    return out / "wav" / f"{name}.wav"
+
+
+def _as_folder(plans: Plans, audio: Callable[[str], AudioSource]) -> DataFolder:
+    names = [plans.name(index) for index in range(len(plans))]
+    durations = dict(zip(names, (plans.mixtures["length"] / plans.sample_rate).tolist(), strict=True))
+    return DataFolder(
+        plans.path,
+        {name: audio(name) for name in names},
+        turns={name: plans.turns(index) for index, name in enumerate(names)},
+        regions={name: [(0, seconds)] for name, seconds in durations.items()},
+        durations=durations,
+        shared_speaker_ids=True,
+        simulated=True,
+    )
+
+
+def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share, device_name: str = "auto") -> None:
+    """Extract features from a data folder, or straight from mixture plans."""
+    from crossdiar.compute import choose_device
+    from crossdiar.data.fbank import Fbank
+    from crossdiar.simulation.rendering import render
+
+    refuse_to_overwrite(out, source)
+    (out / SETTINGS).unlink(missing_ok=True)
+    device = choose_device(device_name)
+    fbank = Fbank(config).to(device)
+    loaders: dict[str, Callable[[], np.ndarray]]
+    if is_plan(source):
+        plans = Plans(source)
+        check_rate(plans, config)
+        loaders = {plans.name(index): partial(render, plans, index, device) for index in range(len(plans))}
+    else:
+        audio = open_folder(source).audio
+        loaders = {name: partial(_read_samples, audio[name], config.sample_rate) for name in sorted(audio)}
+
+    def extract(name: str) -> np.ndarray:
+        return fbank.of_recording(loaders[name]()).cpu().numpy()
+
+    write_features(out, share.job, each_recording(share.of(list(loaders)), extract, "extracting Fbank"))
+
+
+def _read_samples(source: AudioSource, sample_rate: int) -> np.ndarray:
+    return read_audio(source, sample_rate)[0]
+
+
+def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) -> None:
+    """The result is a data folder of its own: the source's tables, and feats.scp."""
+    refuse_to_overwrite(out, source)
+    if is_plan(source):
+        folder = _as_folder(Plans(source), lambda name: "echo only features were stored >&2; false")
+    else:
+        folder = open_folder(source)
+        folder = folder if _is_prepared(folder) else checked(folder)
+    write_kaldi(folder, out)
+    join_features(out, jobs, config)
+
+
+def _is_prepared(folder: DataFolder) -> bool:
+    return folder.durations.keys() == folder.audio.keys() and (bool(folder.regions) or not folder.turns)
+
+
+def check_rate(plans: Plans, config: FeatureConfig) -> None:
+    if plans.sample_rate != config.sample_rate:
+        raise CrossdiarError(f"{plans.path}: is at {plans.sample_rate} Hz, but features are for {config.sample_rate} Hz")

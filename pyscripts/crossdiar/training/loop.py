@@ -1,0 +1,183 @@
+"""The one training loop. Pre-training, fine-tuning and DANN differ only in their streams and their objective."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
+
+from crossdiar.compute import choose_precision
+from crossdiar.config import ComputeConfig, TrainingConfig
+from crossdiar.errors import CrossdiarError, Preempted
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.training.batches import Batches, Part, Stream
+from crossdiar.training.checkpoint import TrainingState
+from crossdiar.training.monitor import Monitor
+from crossdiar.training.objective import Objective
+from crossdiar.training.optimizers import learning_rate, make_optimizers
+from crossdiar.training.processes import Processes, ignore_stop_signals
+
+# Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, about 6 GB for the paper's model.
+PASS_SECONDS = {"cpu": 200, "cuda": 3200}
+CURVE_POINTS = 200
+MOST_STEPS_BETWEEN_POINTS = 200
+MOST_DEV_CHUNKS = 256
+MOST_WORKERS = 6
+
+log = logging.getLogger(__name__)
+
+
+class Trainer:
+    """An epoch is `steps_per_epoch` steps or, where that is not set, one pass over the last of the streams."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        streams: Sequence[Stream],
+        config: TrainingConfig,
+        compute: ComputeConfig,
+        processes: Processes,
+    ) -> None:
+        if config.batch_size < processes.count:
+            raise CrossdiarError(f"a batch of {config.batch_size} is too small for {processes.count} processes")
+        self.config, self.compute, self.processes, device = config, compute, processes, processes.device
+        self.objective = objective.to(device).train()
+        objective.precision = choose_precision(compute.precision, device)
+        self.shared: nn.Module = objective
+        if processes.count > 1:
+            self.shared = DistributedDataParallel(objective, broadcast_buffers=False, gradient_as_bucket_view=True)
+        self.parameters = list(objective.parameters())
+        optimizers = make_optimizers(objective, objective.network.hidden_matrices(), config, objective.precision)
+        self.state = TrainingState(objective, optimizers)
+
+        pass_frames = (compute.pass_seconds or PASS_SECONDS[device.type]) * OUTPUTS_PER_SECOND
+        self.batches = Batches(
+            streams,
+            objective.network.config.num_speakers,
+            objective.fbank.config.num_bins,
+            config.spec_augment,
+            max(int(pass_frames / streams[0].chunk_frames), 1),
+            processes.rank,
+            processes.count,
+        )
+        self.steps_per_epoch = config.steps_per_epoch or -(-len(streams[-1]) // streams[-1].per_step)
+        self.steps = config.epochs * self.steps_per_epoch
+        self.domain_chance = max(stream.per_step for stream in streams) / config.batch_size if objective.dann else None
+        self.monitor = Monitor(self.state, processes, self.steps, self.domain_chance)
+
+    def run(self, checkpoint: Path, history: Path, dev: Stream | None = None) -> None:
+        """Train to the end, from the checkpoint if there is one, and leave the averaged weights in the model."""
+        state, device = self.state, self.processes.device
+        if checkpoint.exists():
+            state.restore(checkpoint, device)
+            self.monitor = Monitor(state, self.processes, self.steps, self.domain_chance)
+            log.info("going on from step %d of %s", state.step, checkpoint)
+        log.info("training on %d x %s in %s", self.processes.count, device.type, self.objective.precision)
+        with self.processes.catching_stop_signals():
+            last_save = time.monotonic()
+            for parts in self.load():
+                overdue = time.monotonic() - last_save >= 60 * self.compute.checkpoint_minutes
+                stop, save = self.step(parts, flags=(self.processes.stop_asked, overdue))
+                self._observe(dev)
+                if stop or save or state.step == self.steps:
+                    self._save(checkpoint, history)
+                    last_save = time.monotonic()
+                if stop and state.step < self.steps:
+                    raise Preempted(f"stopped by a signal at step {state.step}; run the same command to go on")
+        if self.processes.is_first:
+            self.monitor.write_history(history)
+        self.objective.load_state_dict(state.average)
+
+    def load(self) -> Iterable[list[Part]]:
+        steps, on_gpu = range(self.state.step, self.steps), self.processes.device.type == "cuda"
+        workers = self.compute.workers
+        if workers is None:
+            cores = len(os.sched_getaffinity(0)) if on_gpu else 0
+            workers = min(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, MOST_WORKERS)
+        if workers <= 0:
+            return (self.batches[step] for step in steps)
+        return torch.utils.data.DataLoader(
+            self.batches,
+            batch_size=None,
+            sampler=steps,
+            num_workers=workers,
+            collate_fn=list,
+            pin_memory=on_gpu,
+            worker_init_fn=ignore_stop_signals,
+            multiprocessing_context="fork",
+        )
+
+    def step(self, parts: Sequence[Part], flags: Sequence[bool] = ()) -> list[bool]:
+        """One update. Returns for each flag whether any process raised it, so that all act on it together."""
+        counts = [sum(float(part.weights.sum()) for part in parts), sum(len(part.labels) for part in parts)]
+        frames, chunks, *raised = self.processes.add_up(torch.tensor([*counts, *flags]))
+        self._seed_dropout()
+        rate, domain_weight = self._schedule(self.state.step)
+        # DistributedDataParallel averages over the processes, where these losses are to be added.
+        diarization_scale, domain_scale = self.processes.count / max(frames, 1), self.processes.count / chunks
+
+        sums = []
+        for part in parts:
+            postpone = part is not parts[-1] and isinstance(self.shared, DistributedDataParallel)
+            with self.shared.no_sync() if postpone else nullcontext():  # type: ignore[operator]
+                own = self.shared(part)
+                (diarization_scale * own.diarization_loss + domain_weight * domain_scale * own.domain_loss).backward()
+            sums.append(torch.stack(own).detach())
+        gradient_norm = nn.utils.clip_grad_norm_(self.parameters, self.config.gradient_clip, foreach=True)
+        for optimizer in self.state.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
+            optimizer.zero_grad()
+        self.state.step += 1
+        self.monitor.add(torch.stack(sums).sum(0), gradient_norm, frames, chunks)
+        return [count > 0 for count in raised]
+
+    def _seed_dropout(self) -> None:
+        seed = int(np.random.SeedSequence([self.config.seed, self.state.step, self.processes.rank]).generate_state(1)[0])
+        device = self.processes.device
+        (torch.cuda.manual_seed if device.type == "cuda" else torch.default_generator.manual_seed)(seed)
+
+    def _schedule(self, step: int) -> tuple[float, float]:
+        rate = learning_rate(self.config, step, self.steps_per_epoch)
+        return rate, self.objective.domain_weight((step + 1) / self.steps)
+
+    def _observe(self, dev: Stream | None) -> None:
+        step = self.state.step
+        epoch, into_epoch = divmod(step, self.steps_per_epoch)
+        if not into_epoch and epoch > self.config.epochs - self.config.average_last:
+            self.state.add_to_average()
+        if into_epoch and into_epoch % min(max(self.steps // CURVE_POINTS, 10), MOST_STEPS_BETWEEN_POINTS):
+            return
+        rate, domain_weight = self._schedule(step - 1)
+        point = {"epoch": step / self.steps_per_epoch, "learning_rate": rate}
+        if self.objective.dann:
+            point["lambda"] = domain_weight
+        if dev and not into_epoch:
+            point["dev_loss"] = self._dev_loss(dev)
+        self.monitor.add_point(point)
+
+    @torch.no_grad()
+    def _dev_loss(self, dev: Stream) -> float:
+        self.objective.eval()
+        totals = torch.zeros(2)
+        # Never more than a tenth of an epoch's chunks, so that watching costs little beside training.
+        most = min(MOST_DEV_CHUNKS, max(self.steps_per_epoch * self.config.batch_size // 10, 16))
+        for part in self.batches.fixed_parts(dev, most):
+            totals += torch.stack([self.objective(part).diarization_loss.cpu(), part.weights.sum()])
+        self.objective.train()
+        loss, frames = self.processes.add_up(totals)
+        return loss / max(frames, 1)
+
+    def _save(self, checkpoint: Path, history: Path) -> None:
+        self.monitor.check()
+        if self.processes.is_first:
+            self.state.save(checkpoint)
+            self.monitor.write_history(history)
+        self.processes.wait_for_all()  # torchrun ends the others as soon as one process leaves

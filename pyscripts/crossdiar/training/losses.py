@@ -1,0 +1,39 @@
+"""Permutation-invariant binary cross-entropy."""
+
+import itertools
+from functools import cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+MOST_SPEAKERS_ENUMERATED = 5
+
+
+def permutation_invariant_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """Summed over chunks and weighted frames, and averaged over speakers, under each chunk's best speaker order.
+
+    The cross-entropy of logit z and label y is softplus(z) - z * y. Only the second term depends on the order, so
+    one product gives it for every pair of an output and a speaker.
+    """
+    logits, weights = logits.float(), weights[:, :, None]
+    agreement = (logits * weights).mT @ labels
+    best = agreement.gather(2, _best_order(agreement.detach())[:, :, None])
+    return ((F.softplus(logits) * weights).sum() - best.sum()) / labels.shape[2]
+
+
+def _best_order(agreement: Tensor) -> Tensor:
+    """For each chunk, the speaker that each output is matched with."""
+    speakers = agreement.shape[1]
+    if speakers <= MOST_SPEAKERS_ENUMERATED:
+        orders = _orders(speakers, agreement.device)
+        return orders[agreement[:, torch.arange(speakers, device=agreement.device), orders].sum(2).argmax(1)]
+    from scipy.optimize import linear_sum_assignment
+
+    matches = [linear_sum_assignment(scores, maximize=True)[1].tolist() for scores in agreement.nan_to_num().cpu()]
+    return torch.tensor(matches, device=agreement.device)
+
+
+@cache
+def _orders(speakers: int, device: torch.device) -> Tensor:
+    return torch.tensor(list(itertools.permutations(range(speakers))), device=device)

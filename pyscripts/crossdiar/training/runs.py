@@ -1,0 +1,126 @@
+"""Pre-training, fine-tuning and DANN: each sets up its streams and its objective, runs the loop and saves a model."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+
+from crossdiar.config import Config, Section, TrainingConfig
+from crossdiar.data.prepare import refuse_to_overwrite
+from crossdiar.errors import CrossdiarError
+from crossdiar.fingerprints import digest, fingerprint
+from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
+from crossdiar.models.folder import WEIGHTS, ModelCard, Provenance, load_model, save_model
+from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.training.batches import SOURCE, TARGET, Stream
+from crossdiar.training.corpora import Corpus, open_corpus
+from crossdiar.training.loop import Trainer
+from crossdiar.training.objective import Objective
+from crossdiar.training.processes import Processes, join_processes
+
+SCRATCH = ".features"
+
+log = logging.getLogger(__name__)
+
+
+def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None) -> None:
+    """Train a new model on mixture plans, or on any labelled data folder."""
+    refuse_to_overwrite(out, source, dev)
+    settings = config.training
+    with join_processes(config.compute.device) as processes:
+        run = _Run(config, settings, out, processes)
+        frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
+        stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
+        torch.manual_seed(settings.seed)
+        objective = Objective(BsacEend(config.model, config.features.num_bins), config.features)
+        card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
+        run.train(objective, [stream], dev, card, depends_on=[source])
+
+
+def adapt(
+    config: Config,
+    model: Path,
+    target: Path,
+    out: Path,
+    source: Path | None = None,
+    dev: Path | None = None,
+    method: Literal["dann", "finetune"] = "dann",
+    use_labels: bool = True,
+) -> bool:
+    """Adapt a model with `config.adaptation`. DANN uses whichever target labels there are, unless told not to.
+
+    Of several processes, returns True in the one that saved the model.
+    """
+    refuse_to_overwrite(out, model, target, source, dev)
+    if method == "dann" and not source:
+        raise CrossdiarError("DANN trains on both domains: give the pre-training mixtures with --source")
+    if method == "finetune" and not use_labels:
+        raise CrossdiarError("fine-tuning needs target labels; DANN works without")
+    network, card = load_model(model)
+    config, settings = config.model_copy(update={"features": card.features}), config.adaptation
+    with join_processes(config.compute.device) as processes:
+        run = _Run(config, settings, out, processes)
+        corpus = run.open(target, "target", use_labels) if method == "dann" else run.open_labelled(target, "target")
+        frames = _shared_chunk_frames(corpus, settings.chunk_seconds)
+        if method == "dann" and source:
+            from_target = min(max(round(settings.target_share * settings.batch_size), 1), settings.batch_size - 1)
+            streams = [
+                Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size - from_target, frames, settings.seed),
+                Stream(corpus, TARGET, from_target, frames, settings.seed),
+            ]
+        else:
+            source, streams = None, [Stream(corpus, TARGET, settings.batch_size, frames, settings.seed)]
+        log.info("adapting by %s, %s target labels", method, "with" if corpus.has_labels else "without")
+        torch.manual_seed(settings.seed)
+        objective = Objective(network, card.features, settings if method == "dann" else None)
+        provenance = Provenance(method=method, target_labels=corpus.has_labels or card.provenance.target_labels)
+        card = card.model_copy(update={"provenance": provenance, "adaptation": settings})
+        depends_on = [model / WEIGHTS, target, *([source] if source else [])]
+        run.train(objective, streams, dev, card, depends_on, variant=(method, corpus.has_labels))
+        return processes.is_first
+
+
+def _shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
+    """No longer than a typical target recording, or the domain head would tell the domains apart by length."""
+    lengths = np.sort(target.fbank_frames)
+    typical = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 4)]  # three quarters of the audio fills it
+    return max(min(round(chunk_seconds * OUTPUTS_PER_SECOND), int(typical) // SUBSAMPLING), 1)
+
+
+class _Run:
+    def __init__(self, config: Config, settings: TrainingConfig, out: Path, processes: Processes) -> None:
+        self.config, self.settings, self.out, self.processes = config, settings, out, processes
+
+    def open(self, path: Path, role: str, use_labels: bool = True) -> Corpus:
+        scratch = self.out / SCRATCH / f"{role}.{self.processes.rank}"
+        return open_corpus(path, self.config.features, scratch, use_labels)
+
+    def open_labelled(self, path: Path, role: str) -> Corpus:
+        if not (corpus := self.open(path, role)).has_labels:
+            raise CrossdiarError(f"{path}: has no labels, and the {role} set needs them; add an RTTM file")
+        return corpus
+
+    def train(
+        self,
+        objective: Objective,
+        streams: Sequence[Stream],
+        dev: Path | None,
+        card: ModelCard,
+        depends_on: Sequence[Path],
+        variant: object = None,
+    ) -> None:
+        # A checkpoint is named after all that shaped it. A changed run then starts afresh, and loses nothing.
+        sections: list[Section] = [card.features, card.model, self.settings]
+        name = digest([[each.model_dump() for each in sections], [fingerprint(path) for path in depends_on], variant])
+        dev_stream = Stream(self.open_labelled(dev, "dev"), TARGET, 1, streams[0].chunk_frames, 0) if dev else None
+        trainer = Trainer(objective, streams, self.settings, self.config.compute, self.processes)
+        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_stream)
+        self.processes.wait_for_all()
+        if self.processes.is_first:
+            save_model(self.out, objective.network, card)
+            shutil.rmtree(self.out / SCRATCH, ignore_errors=True)
+            log.info("saved the model in %s", self.out)
