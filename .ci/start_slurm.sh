@@ -16,7 +16,8 @@ fail() {
 }
 
 running() { # DAEMON: a pid file alone may be stale
-  [ -s "$home/$1.pid" ] && grep -qsF "$home/" "/proc/$(cat "$home/$1.pid")/cmdline"
+  local pid
+  pid=$(cat "$home/$1.pid" 2>/dev/null) && grep -qsF "$home/" "/proc/$pid/cmdline"
 }
 
 stop() {
