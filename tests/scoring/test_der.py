@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from crossdiar.data.rttm import Turn, write_rttm
 from crossdiar.data.uem import write_uem
+from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.der import Errors, diarization_errors
 from crossdiar.scoring.matching import best_matching
 from support import need_program, run
@@ -92,3 +93,15 @@ def test_the_matching_is_as_heavy_as_scipys(largest_weight):
         assert len(set(rows[chosen])) == len(set(columns[chosen])) == chosen.sum()
         best = table[linear_sum_assignment(table, maximize=True)].sum()
         assert table[rows[chosen], columns[chosen]].sum() == pytest.approx(best)
+
+
+def test_a_tangle_of_speakers_is_refused(monkeypatch):
+    monkeypatch.setattr("crossdiar.scoring.matching.MAX_PAIRS_IN_LONG_SEARCHES", 1000)
+
+    def match(speakers):
+        rows, columns = np.indices((speakers, speakers)).reshape(2, -1)
+        return best_matching(rows, columns, (rows + 1.0) * (columns + 1))
+
+    assert match(60).sum() == 60
+    with pytest.raises(CrossdiarError, match="too many speakers to map"):
+        match(150)

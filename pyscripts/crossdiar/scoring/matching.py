@@ -9,8 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.spans import Spans, intersect
 from crossdiar.scoring.timeline import Timeline
+
+# Only a search through more speakers than this can make the time grow faster than the input, so those are rationed.
+LONG_SEARCH = 100
+MAX_PAIRS_IN_LONG_SEARCHES = 3_000_000
 
 
 class Meetings(NamedTuple):
@@ -53,6 +58,7 @@ class _Market:
         self.column_of: dict[int, int] = {}
         self.row_of: dict[int, int] = {}
         self.price: dict[int, float] = {}
+        self.pairs_left = MAX_PAIRS_IN_LONG_SEARCHES
 
     def add(self, new_row: int) -> None:
         """Find the chain of moves to a free column that loses least (Dijkstra's method), and make them."""
@@ -71,6 +77,8 @@ class _Market:
                 break
             row = self.row_of[column]
             loss += self.options[row][column] - self.price[column]
+            if len(reached) > LONG_SEARCH:
+                self._spend(len(self.options[row]))
 
         for visited, (its_loss, _) in reached.items():
             self.price[visited] = self.price.get(visited, 0.0) + loss - its_loss
@@ -80,3 +88,11 @@ class _Market:
             column, self.column_of[row] = self.column_of.get(row, column), column
             if row == new_row:
                 return
+
+    def _spend(self, pairs: int) -> None:
+        self.pairs_left -= pairs
+        if self.pairs_left < 0:
+            raise CrossdiarError(
+                "too many speakers to map: a recording has hundreds in both the reference and the system, "
+                "and each meets many of the other side's; is the speaker column right?"
+            )

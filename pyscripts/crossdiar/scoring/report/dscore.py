@@ -13,18 +13,16 @@ from crossdiar.files import write_lines
 from crossdiar.scoring.report.results import Result
 from crossdiar.scoring.scores import Rule, score
 from crossdiar.scoring.table import OVERALL
-from crossdiar.scoring.timeline import Timeline
 
 TOLERANCE = 0.01
 
 
 def check_with_dscore(checkout: Path, result: Result, rule: Rule) -> None:
-    """Compare overall DER and JER, on the recordings with reference speech: dscore's total leaves out the others."""
+    """Compare overall DER and JER on the recordings with scored speech: dscore skips the others, or fails on them."""
     reference, uem = result.labels.reference, result.labels.uem
-    timeline = Timeline(reference, {}, uem)
-    spoken_in = sorted(set(timeline.reference.recording_of[timeline.reference.turns.owner].tolist()))
+    spoken_in = [name for name, row in result.scores.files.items() if row["speech_seconds"]]
     # Plain ids, because dscore cuts those of a UEM at their last dot.
-    aliases = {timeline.recordings[index]: f"recording{index}" for index in spoken_in}
+    aliases = {name: f"recording{index}" for index, name in enumerate(spoken_in)}
     ours = score(reference, result.output, {name: uem[name] for name in aliases}, rule).overall
 
     with tempfile.TemporaryDirectory() as scratch:

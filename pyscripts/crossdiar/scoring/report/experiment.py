@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-import yaml
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from crossdiar.config import DecodingConfig, ScoringConfig, Section, read_yaml, validate
+from crossdiar.data.kaldi import read_table
 from crossdiar.data.rttm import Tracks, parse_seconds, read_tracks
 from crossdiar.data.uem import read_uem
 from crossdiar.errors import CrossdiarError, some_of
@@ -14,34 +14,28 @@ from crossdiar.files import read_text
 from crossdiar.scoring.scores import Rule
 from crossdiar.scoring.timeline import Uem
 
-Parsed = TypeVar("Parsed")
 History = list[dict[str, float]]
 
 
-class _Scoring(BaseModel):
-    collar: float
-    ignore_overlaps: bool
+class _Extract(Section):
+    """The part of a file that the report needs."""
+
+    model_config = ConfigDict(extra="ignore")
 
 
-class _RunConfig(BaseModel):
-    scoring: _Scoring
+class _RunConfig(_Extract):
+    scoring: ScoringConfig
 
 
-class Decoding(BaseModel):
-    threshold: float
-    median_frames: int
-    bridge_seconds: float
-
-
-class Provenance(BaseModel):
+class Provenance(_Extract):
     method: str
     target_labels: bool
     tuned_on: str | None = None
     tuned_on_target: bool = False
 
 
-class _ModelConfig(BaseModel):
-    decoding: Decoding
+class _ModelConfig(_Extract):
+    decoding: DecodingConfig
     provenance: Provenance
 
 
@@ -56,7 +50,7 @@ class _Interval(BaseModel):
 @dataclass(frozen=True)
 class System:
     name: str
-    decoding: Decoding
+    decoding: DecodingConfig
     provenance: Provenance
     history: History  # empty for a model that was trained elsewhere
 
@@ -86,7 +80,8 @@ class Experiment:
 
 
 def read_experiment(exp: Path, systems: list[str], sets: list[str]) -> Experiment:
-    scoring = _read_yaml(exp / "conf" / "config.yaml", _RunConfig).scoring
+    path = exp / "conf" / "config.yaml"
+    scoring = validate(_RunConfig, read_yaml(path), path).scoring
     return Experiment(
         exp.resolve().name,
         Rule(scoring.collar, scoring.ignore_overlaps),
@@ -96,7 +91,8 @@ def read_experiment(exp: Path, systems: list[str], sets: list[str]) -> Experimen
 
 
 def _read_system(exp: Path, name: str) -> System:
-    config = _read_yaml(exp / "diarize" / name / "model" / "config.yaml", _ModelConfig)
+    path = exp / "diarize" / name / "model" / "config.yaml"
+    config = validate(_ModelConfig, read_yaml(path), path)
     history = exp / "models" / name / "history.jsonl"
     return System(name, config.decoding, config.provenance, _read_history(history) if history.exists() else [])
 
@@ -115,14 +111,10 @@ def _read_set(exp: Path, name: str, systems: list[str]) -> DataSet:
 
 
 def _read_durations(path: Path) -> dict[str, float]:
-    durations = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if fields := line.split():
-            try:
-                durations[fields[0]] = parse_seconds(" ".join(fields[1:]), "duration")
-            except ValueError as error:
-                raise CrossdiarError(f"{path}:{number}: {error}") from None
-    return durations
+    try:
+        return {name: parse_seconds(text, f"duration of {name}") for name, text in read_table(path).items()}
+    except ValueError as error:
+        raise CrossdiarError(f"{path}: {error}") from None
 
 
 def _read_history(path: Path) -> History:
@@ -132,20 +124,7 @@ def _read_history(path: Path) -> History:
             try:
                 interval = _Interval.model_validate_json(line)
             except ValidationError as error:
-                raise CrossdiarError(f"{path}:{number}: {_first_fault(error)}") from None
+                fault = error.errors()[0]
+                raise CrossdiarError(": ".join(map(str, (f"{path}:{number}", *fault["loc"], fault["msg"])))) from None
             by_step[interval.step] = interval.model_dump(exclude_none=True)
     return [by_step[step] for step in sorted(by_step)]
-
-
-def _read_yaml(path: Path, kind: type[Parsed]) -> Parsed:
-    try:
-        return TypeAdapter(kind).validate_python(yaml.safe_load(read_text(path)) or {})
-    except yaml.YAMLError as error:
-        raise CrossdiarError(f"{path}: not valid YAML: {error}") from None
-    except ValidationError as error:
-        raise CrossdiarError(f"{path}: {_first_fault(error)}") from None
-
-
-def _first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")

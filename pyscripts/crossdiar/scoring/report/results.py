@@ -30,7 +30,8 @@ class Result:
             "system": self.system,
             "set": self.data.name,
             **self.figures,
-            **self.provenance.model_dump(exclude={"method"}),
+            "target_labels": self.provenance.target_labels,
+            "tuned_on": self.provenance.tuned_on,
             "simulated": self.data.simulated,
         }
 
