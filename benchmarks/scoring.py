@@ -27,7 +27,7 @@ def measure(work: Path) -> list[Comparison]:
             "DER on 100 hours",
             "spyder",
             (*CROSSDIAR, "score", *files, "--metrics", "der"),
-            (PEERS / "bin" / "spyder", reference, system, "-u", uem),
+            (PEERS / "bin" / "spyder", reference, system, "-u", uem, "--per-file"),  # we print a row a file too
             _SPYDER_DER,
             target_ratio=2,
             rounds=7,
