@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from crossdiar.cli.options import add_config, add_job, config_of
+from crossdiar.cli.options import add_config, add_job_and_join, config_of
 from crossdiar.share import WHOLE
 from crossdiar.simulation.storing import extract_share, join_extracted
 
@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="any data folder, or mixture plans")
     parser.add_argument("out", type=Path)
     add_config(parser)
-    add_job(parser, joined=True)
+    add_job_and_join(parser)
 
 
 def run(args: Namespace) -> None:

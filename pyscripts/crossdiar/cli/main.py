@@ -15,6 +15,7 @@ COMMANDS = {
     "adapt": "adapt a model to your recordings, with labels or without",
     "score": "compare RTTMs: DER, JER and dscore's other columns",
     "corpus": "turn a known corpus into data folders",
+    "voices": "make the demo's corpus of synthetic speakers",
     "prepare": "check audio and labels, and write a Kaldi data folder",
     "split": "hold a dev set out of a data folder",
     "export": "write a data folder as lhotse manifests",

@@ -22,8 +22,10 @@ def config_of(args: Namespace, base: Config | None = None) -> Config:
     return load_config(args.config, args.set, base)
 
 
-def add_job(parser: ArgumentParser, joined: bool = False) -> None:
-    default = None if joined else WHOLE
+def add_job(parser: ArgumentParser, default: Share | None = WHOLE) -> None:
     parser.add_argument("--job", type=Share.parse, default=default, metavar="J/N", help="do only job J of N")
-    if joined:
-        parser.add_argument("--join", type=positive, metavar="N", help="only join the work of N jobs into a data folder")
+
+
+def add_job_and_join(parser: ArgumentParser) -> None:
+    add_job(parser, default=None)
+    parser.add_argument("--join", type=positive, metavar="N", help="only join the work of N jobs into a data folder")

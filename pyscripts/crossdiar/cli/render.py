@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from crossdiar.cli.options import add_job
+from crossdiar.cli.options import add_job_and_join
 from crossdiar.share import WHOLE
 from crossdiar.simulation.storing import join_rendered, render_share
 
@@ -11,7 +11,7 @@ from crossdiar.simulation.storing import join_rendered, render_share
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("plans", type=Path)
     parser.add_argument("out", type=Path)
-    add_job(parser, joined=True)
+    add_job_and_join(parser)
 
 
 def run(args: Namespace) -> None:

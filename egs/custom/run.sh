@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Your own speech, and your own target recordings.
+# shellcheck disable=SC2034,SC2154  # run.sh reads and sets these
+
+set_values() {
+  exp=$root/exp/custom
+  _configs=(conf/small.yaml)
+}
+
+check_values() {
+  [[ -n $speech && -n $target$target_speech ]] || die "--speech and --target are needed; see --help"
+}
+
+. "$(dirname "$0")/../../run.sh"

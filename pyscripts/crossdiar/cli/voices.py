@@ -1,0 +1,16 @@
+"""Make the demo's corpus of synthetic speakers, with eSpeak NG."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_job
+from crossdiar.corpora.demo import write_demo_corpus
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("out", type=Path)
+    add_job(parser)
+
+
+def run(args: Namespace) -> None:
+    write_demo_corpus(args.out, args.job)

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Generate room responses or noises.
+. utils/step.sh
+
+cmd=run.pl
+count=100
+help_message="usage: $0 [--cmd LAUNCHER] [--count N] CONFIG (rooms|noises) OUT"
+. utils/parse_options.sh
+[ $# -eq 3 ] || die "$help_message"
+config=$1 kind=$2 out=$3
+
+begin_step "$out" --config "$config" --sections features.sample_rate --options="$kind $count"
+run_job "$out/log/generate" generate --config "$config" --count "$count" "$kind" "$out"
+finish_step "$out"
