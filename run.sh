@@ -120,4 +120,4 @@ if [ -n "$target" ]; then step diarize --nj "$nj" "$exp/tuned/adapted/target" "$
 
 enter_stage 6 "score and report"
 step report --dscore "$dscore" --systems "${systems[*]}" --sets "${source_sets[*]:-} ${target_sets[*]:-}" "$exp"
-echo "The adapted model is $exp/tuned/adapted/target" >&2
+printf '\nReport: %s\nAdapted model: %s\n' "$exp/report.html" "$exp/tuned/adapted/target" >&2

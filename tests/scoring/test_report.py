@@ -25,21 +25,22 @@ def exp(tmp_path):
     exp = tmp_path / "exp"
     write_text(exp / "conf/config.yaml", "seed: 1\nscoring: {collar: 0, ignore_overlaps: false}")
     for name in "source", "target", "field":
-        write_lines(exp / "data" / name / "reco2dur", [f"{MARKUP} 12", "unlabelled 30"])
+        write_lines(exp / "fbank" / name / "reco2dur", [f"{MARKUP} 12", "unlabelled 30"])
     for name in "source", "target":
-        write_rttm(exp / "data" / name / "rttm", REFERENCE)
-        write_uem(exp / "data" / name / "uem", {MARKUP: [(0, 12)]})
-    (exp / "data/source/simulated").touch()
+        write_rttm(exp / "fbank" / name / "rttm", REFERENCE)
+        write_uem(exp / "fbank" / name / "uem", {MARKUP: [(0, 12)]})
+    (exp / "fbank/source/simulated").touch()
     for system, (source, target) in OUTPUTS.items():
         for name, turns in ("source", source), ("target", target), ("field", target):
             unlabelled = [Turn(0, 30, "a")] if turns else []
-            write_rttm(exp / "diarize" / system / f"{name}.rttm", {MARKUP: turns, "unlabelled": unlabelled})
+            write_rttm(exp / "diarize" / system / name / "rttm", {MARKUP: turns, "unlabelled": unlabelled})
         adapted = system == "adapted"
         config = {
             "decoding": {"threshold": 0.5, "median_frames": 5, "bridge_seconds": 0.2},
-            "provenance": {"method": "dann", "target_labels": adapted, "tuned_on": "dev", "tuned_on_target": adapted},
+            "provenance": {"method": "dann", "target_labels": adapted, "tuned_on": "dev"},
         }
-        write_text(exp / "diarize" / system / "model/config.yaml", yaml.safe_dump(config))
+        for data in (exp / "fbank").iterdir():
+            write_text(exp / "diarize" / system / data.name / "config.yaml", yaml.safe_dump(config))
     write_lines(exp / "models/adapted/history.jsonl", map(json.dumps, [INTERVAL, {"step": 20, "loss": float("nan")}]))
     return exp
 
@@ -99,9 +100,9 @@ def test_the_page_shows_wins_and_losses_and_stands_alone(exp, report):
 def test_the_page_stays_small(exp, report):
     turns = {f"talk{n}": [Turn(0, 5, "A")] for n in range(1000)}
     turns["dense"] = [Turn(n / 100, n / 100 + 0.005, f"s{n % 500}") for n in range(10_000)]
-    write_lines(exp / "data/target/reco2dur", (f"{name} 100" for name in turns))
-    write_uem(exp / "data/target/uem", {name: [(0, 100)] for name in turns})
-    for path in "data/target/rttm", "diarize/pretrained/target.rttm", "diarize/adapted/target.rttm":
+    write_lines(exp / "fbank/target/reco2dur", (f"{name} 100" for name in turns))
+    write_uem(exp / "fbank/target/uem", {name: [(0, 100)] for name in turns})
+    for path in "fbank/target/rttm", "diarize/pretrained/target/rttm", "diarize/adapted/target/rttm":
         write_rttm(exp / path, turns)
     write_lines(exp / "models/adapted/history.jsonl", (json.dumps(INTERVAL | {"step": n}) for n in range(5000)))
     assert report()[0] == 0
@@ -117,12 +118,12 @@ def test_a_run_with_no_labels_still_reports(exp, report):
 @pytest.mark.parametrize(
     ("path", "text", "cause"),
     [
-        ("diarize/adapted/target.rttm", None, "No such file"),
-        ("diarize/adapted/target.rttm", "SPEAKER other 1 0 1 <NA> <NA> a", "not in"),
+        ("diarize/adapted/target/rttm", None, "No such file"),
+        ("diarize/adapted/target/rttm", "SPEAKER other 1 0 1 <NA> <NA> a", "not in"),
         ("conf/config.yaml", "scoring: {collar: wide}", "scoring.collar"),
-        ("diarize/adapted/model/config.yaml", "decoding: [", "YAML"),
+        ("diarize/adapted/target/config.yaml", "decoding: [", "YAML"),
         ("models/adapted/history.jsonl", '{"step": 1, "lo', "JSON"),
-        ("data/target/reco2dur", "talk long", "long"),
+        ("fbank/target/reco2dur", "talk long", "long"),
     ],
 )
 def test_bad_input_is_named_and_leaves_no_stale_results(exp, report, path, text, cause):
@@ -169,8 +170,8 @@ def dscore(tmp_path):
 
 def test_dscore_agrees_despite_its_known_differences(exp, report, dscore):
     write_text(exp / "conf/config.yaml", "scoring: {collar: 0.05, ignore_overlaps: false}")
-    write_rttm(exp / "data/target/rttm", {MARKUP: [Turn(0.1, 0.3, "A"), Turn(0.3, 6, "A")]})
-    write_uem(exp / "data/target/uem", {MARKUP: [(0, 12)], "unlabelled": [(0, 30)]})
+    write_rttm(exp / "fbank/target/rttm", {MARKUP: [Turn(0.1, 0.3, "A"), Turn(0.3, 6, "A")]})
+    write_uem(exp / "fbank/target/uem", {MARKUP: [(0, 12)], "unlabelled": [(0, 30)]})
     status, _, notes = report(*dscore(der_offset=0.009), sets=["target"])
     assert status == 0, notes
     assert "dscore gives the same" in Page(exp / "report.html").text

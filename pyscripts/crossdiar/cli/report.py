@@ -19,14 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("exp", type=Path, metavar="EXP", help="the run's folder")
     add("--systems", nargs="+", required=True, metavar="NAME", help="folders of EXP/diarize, the unadapted one first")
-    add("--sets", nargs="+", required=True, metavar="NAME", help="folders of EXP/data")
+    add("--sets", nargs="+", required=True, metavar="NAME", help="folders of EXP/fbank")
+    add("--out", type=Path, metavar="DIR", help="write there instead, and the table too, as table.txt")
     add("--dscore", type=Path, metavar="CHECKOUT", help="run dscore too, and fail unless it agrees")
 
 
 def run(args: argparse.Namespace) -> None:
     if ONE_SPEAKER in args.systems:
         raise CrossdiarError(f"leave {ONE_SPEAKER} out of --systems: every report has it")
-    rows_path, page_path = args.exp / "results.json", args.exp / "report.html"
+    rows_path, page_path = ((args.out or args.exp) / name for name in ("results.json", "report.html"))
     for path in rows_path, page_path:
         path.unlink(missing_ok=True)  # after a failure, an earlier run's results must not pass for this one's
 
@@ -39,5 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     write_text(page_path, render_page(experiment, results, checked_with_dscore=bool(args.dscore and results)))
     write_text(rows_path, json.dumps([result.as_row() for result in results], indent=2) + "\n")
-    print(summary(experiment, results))
-    log.info("wrote %s and %s", rows_path, page_path)
+    if args.out:
+        write_text(args.out / "table.txt", summary(experiment, results) + "\n")
+    else:
+        print(summary(experiment, results))

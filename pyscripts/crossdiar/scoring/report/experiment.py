@@ -31,10 +31,9 @@ class Provenance(_Extract):
     method: str
     target_labels: bool
     tuned_on: str | None = None
-    tuned_on_target: bool = False
 
 
-class _ModelConfig(_Extract):
+class Model(_Extract):
     decoding: DecodingConfig
     provenance: Provenance
 
@@ -50,8 +49,7 @@ class _Interval(BaseModel):
 @dataclass(frozen=True)
 class System:
     name: str
-    decoding: DecodingConfig
-    provenance: Provenance
+    models: dict[str, Model]  # by set, as each domain has decoding settings of its own
     history: History  # empty for a model that was trained elsewhere
 
 
@@ -85,25 +83,25 @@ def read_experiment(exp: Path, systems: list[str], sets: list[str]) -> Experimen
     return Experiment(
         exp.resolve().name,
         Rule(scoring.collar, scoring.ignore_overlaps),
-        [_read_system(exp, name) for name in dict.fromkeys(systems)],
+        [_read_system(exp, name, sets) for name in dict.fromkeys(systems)],
         [_read_set(exp, name, systems) for name in dict.fromkeys(sets)],
     )
 
 
-def _read_system(exp: Path, name: str) -> System:
-    path = exp / "diarize" / name / "model" / "config.yaml"
-    config = validate(_ModelConfig, read_yaml(path), path)
+def _read_system(exp: Path, name: str, sets: list[str]) -> System:
+    paths = {data: exp / "diarize" / name / data / "config.yaml" for data in sets}
+    models = {data: validate(Model, read_yaml(path), path) for data, path in paths.items()}
     history = exp / "models" / name / "history.jsonl"
-    return System(name, config.decoding, config.provenance, _read_history(history) if history.exists() else [])
+    return System(name, models, _read_history(history) if history.exists() else [])
 
 
 def _read_set(exp: Path, name: str, systems: list[str]) -> DataSet:
-    folder = exp / "data" / name
+    folder = exp / "fbank" / name
     durations = _read_durations(folder / "reco2dur")
     labels = Labels(read_tracks(folder / "rttm"), read_uem(folder / "uem")) if (folder / "rttm").exists() else None
     outputs = {}
     for system in systems:
-        path = exp / "diarize" / system / f"{name}.rttm"
+        path = exp / "diarize" / system / name / "rttm"
         outputs[system] = read_tracks(path)
         if strangers := outputs[system].keys() - durations.keys():
             raise CrossdiarError(f"{path}: recordings that are not in {folder}: {some_of(sorted(strangers))}")

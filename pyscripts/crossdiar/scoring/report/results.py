@@ -37,12 +37,12 @@ class Result:
 
 
 def score_experiment(experiment: Experiment) -> list[Result]:
-    provenances = {ONE_SPEAKER: Provenance(method="none", target_labels=False)}
-    provenances |= {system.name: system.provenance for system in experiment.systems}
     results = []
     for data in experiment.sets:
         if data.labels is None:
             continue
+        provenances = {ONE_SPEAKER: Provenance(method="none", target_labels=False)}
+        provenances |= {system.name: system.models[data.name].provenance for system in experiment.systems}
         for system, output in ({ONE_SPEAKER: _as_one_speaker(data.labels.reference)} | data.outputs).items():
             try:
                 scores = score(data.labels.reference, output, data.labels.uem, experiment.rule)
