@@ -1,8 +1,9 @@
 """Every setting, with its default and its checks. The defaults are the paper's experiment."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 import yaml
 from pydantic import (
@@ -14,6 +15,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -32,6 +35,14 @@ PoolingName = Literal["mean", "statistics", "attentive", "multi-head"]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_stray_booleans(cls, value: Any, info: ValidationInfo) -> Any:
+        """YAML reads `yes` and `off` as booleans, which would pass for the numbers 1 and 0."""
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("takes no yes or no")
+        return value
 
 
 class FeatureConfig(Section):
@@ -187,13 +198,25 @@ def validate(kind: type[S], values: Any, origin: object) -> S:
         raise CrossdiarError(f"{origin}: " + "; ".join(_explain(kind, fault) for fault in error.errors())) from None
 
 
-def _explain(kind: Any, fault: Mapping[str, Any]) -> str:
+def _explain(kind: type[Section], fault: Mapping[str, Any]) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] != "extra_forbidden":
-        return f"{key}: {fault['msg'].removeprefix('Value error, ')}"
-    for name in fault["loc"][:-1]:
-        kind = kind.model_fields[name].annotation
-    return f"unknown key {key}{suggestion(str(fault['loc'][-1]), kind.model_fields)}"
+        given = "" if isinstance(fault["input"], dict) else f" (given {fault['input']!r:.60})"
+        return f"{key}: {fault['msg'].removeprefix('Value error, ')}{given}"
+    section, _, name = key.rpartition(".")
+    known = list(_keys(kind))
+    misplaced = [other for other in known if other.rpartition(".")[2] == name]
+    siblings = [other for other in known if other.rpartition(".")[0] == section]
+    if key in known:
+        return f"unknown key {key}; in a file, indent {name} below `{section.rpartition('.')[2]}:`"
+    return f"unknown key {key}{suggestion(key, misplaced or siblings or known)}"
+
+
+def _keys(kind: type[Section], prefix: str = "") -> Iterator[str]:
+    for name, field in kind.model_fields.items():
+        yield prefix + name
+        if Section in getattr(field.annotation, "__mro__", ()):
+            yield from _keys(cast(type[Section], field.annotation), f"{prefix}{name}.")
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -207,11 +230,24 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that the loader would take for a number."""
+
+
+# PyYAML follows YAML 1.1, in which 1e5 is text.
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"), _UniqueKeyLoader, _Dumper)
+
+
 def _parse_yaml(text: str, origin: object) -> Any:
     try:
         return yaml.load(text, _UniqueKeyLoader)
-    except yaml.YAMLError as error:
-        raise CrossdiarError(f"{origin}: not valid YAML: {' '.join(str(error).split())}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
+            raise CrossdiarError(f"{origin}: not valid YAML: {' '.join(str(error).split())}") from None
+        number = error.problem_mark.line + 1
+        line = "".join(text.splitlines()[number - 1 : number])
+        raise CrossdiarError(f"{origin}:{number}: not valid YAML: {error.problem}, in {line[:80]!r}") from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -222,7 +258,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def write_yaml(path: Path, section: Section) -> None:
-    write_text(path, yaml.safe_dump(section.model_dump(mode="json"), sort_keys=False, allow_unicode=True))
+    write_text(path, yaml.dump(section.model_dump(mode="json"), Dumper=_Dumper, sort_keys=False, allow_unicode=True))
 
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -233,18 +269,22 @@ def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     return merged
 
 
+def _find_config(file: Path | str) -> Path:
+    presets = {preset.stem: preset for preset in PRESETS.glob("*.yaml")}
+    if not (path := presets.get(str(file), Path(file))).exists():
+        raise CrossdiarError(f"{file}: no such file, and not one of the presets: {', '.join(sorted(presets))}")
+    return path
+
+
 def load_config(files: Iterable[Path | str] = (), settings: Iterable[str] = (), base: Config | None = None) -> Config:
     """Lay YAML files or presets over `base` in order, and then settings such as `training.epochs=10`."""
-    layers: list[tuple[object, dict[str, Any]]] = []
-    for file in files:
-        preset = PRESETS / f"{Path(file).name}.yaml"
-        layers.append((file, read_yaml(preset if str(file) == preset.stem and preset.exists() else Path(file))))
+    layers: list[tuple[object, dict[str, Any]]] = [(file, read_yaml(_find_config(file))) for file in files]
     for setting in settings:
         key, equals, text = setting.partition("=")
         if not equals:
             raise CrossdiarError(f"{setting}: a setting is KEY=VALUE, such as training.epochs=10")
         change = _parse_yaml(text, setting)
-        for name in reversed(key.split(".")):
+        for name in reversed(key.strip().split(".")):
             change = {name: change}
         layers.append((setting, change))
 
