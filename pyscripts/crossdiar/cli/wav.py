@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.data.audio import encode, mix_files
+from crossdiar.errors import CrossdiarError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,4 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    if sys.stdout.isatty():
+        raise CrossdiarError("the WAV goes to standard output; add `> FILE` or a pipe")
     sys.stdout.buffer.write(encode(*mix_files(args.audio, args.channel)))

@@ -2,10 +2,12 @@
 
 import io
 import itertools
+import os
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
@@ -18,13 +20,17 @@ from crossdiar.files import atomic_path
 MAX_HOURS = 24
 INT16_SCALE = 32768
 _BLOCK_FRAMES = 1 << 19
+_PLAIN_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"NIST", b"FORM")
+_UNKNOWN_LENGTH = 1 << 62
 
-_Blocks = Iterator[tuple[np.ndarray, int]]  # (frames by channels, sample rate)
+_Blocks = Iterator[tuple[np.ndarray, int]]  # (frames by channels, sample rate); at least one, if only an empty one
 
 
-def read_audio(source: AudioSource, sample_rate: int | None = None, channel: int | None = None) -> tuple[np.ndarray, int]:
+def read_audio(
+    source: AudioSource, sample_rate: int | None = None, channel: int | None = None
+) -> tuple[np.ndarray, int]:
     """Samples and their rate. Channels are mixed down unless one is picked, counting from 1."""
-    pieces = []
+    samples = bytearray()  # grows in place, where joining a list of blocks would hold the audio twice
     resampler = None
     for block, file_rate in _decode(source):
         sample_rate = sample_rate or file_rate
@@ -33,10 +39,10 @@ def read_audio(source: AudioSource, sample_rate: int | None = None, channel: int
             # Block by block, so that hours of 48 kHz stereo never sit in memory.
             resampler = resampler or soxr.ResampleStream(file_rate, sample_rate, 1)
             mono = resampler.resample_chunk(mono)
-        pieces.append(mono)
+        samples += mono.tobytes()
     if resampler:
-        pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    return np.concatenate([np.zeros(0, np.float32), *pieces]), sample_rate or 1
+        samples += resampler.resample_chunk(np.zeros(0, np.float32), last=True).tobytes()
+    return np.frombuffer(samples, np.float32), sample_rate or file_rate
 
 
 def mix_files(files: Sequence[Path], channel: int | None = None) -> tuple[np.ndarray, int]:
@@ -52,6 +58,19 @@ def mix_files(files: Sequence[Path], channel: int | None = None) -> tuple[np.nda
 def measure_seconds(source: AudioSource) -> float:
     """The decoded length: headers lie, and a file that is cut short fails here and not in training."""
     return sum(len(block) / rate for block, rate in _decode(source))
+
+
+def native_rate(source: AudioSource) -> int:
+    return next(_decode(source))[1]
+
+
+def is_plain_mono(path: Path) -> bool:
+    """Whether it is a WAV or FLAC file of one channel, in which any reader can seek."""
+    with path.open("rb") as file:
+        if (sound := _open_with_libsndfile(file)) is None:
+            return False
+        with sound:
+            return sound.channels == 1 and sound.seekable() and path.suffix.lower() in (".wav", ".flac")
 
 
 def write_audio(path: Path, samples: np.ndarray, sample_rate: int) -> None:
@@ -99,7 +118,10 @@ def _open(source: AudioSource) -> BinaryIO:
             return source.open("rb") if source.is_file() else io.BytesIO(source.read_bytes())
         except OSError as error:
             raise CrossdiarError(f"{source}: {error.strerror}") from None
-    done = subprocess.run(["bash", "-o", "pipefail", "-c", source], stdin=subprocess.DEVNULL, capture_output=True)
+    # Commands that we write call `crossdiar wav`, which is installed beside Python but need not be on PATH.
+    environment = {**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])}
+    command = ["bash", "-o", "pipefail", "-c", source]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
     if done.returncode:
         complaint = done.stderr.decode(errors="replace").strip()[-500:]
         raise CrossdiarError(f"`{source}` failed with status {done.returncode}: {complaint}")
@@ -107,10 +129,7 @@ def _open(source: AudioSource) -> BinaryIO:
 
 
 def _decode_file(file: BinaryIO, source: AudioSource) -> _Blocks:
-    """libsndfile is several times as fast; FFmpeg knows the other formats."""
-    try:
-        sound = soundfile.SoundFile(file)
-    except soundfile.LibsndfileError:
+    if (sound := _open_with_libsndfile(file)) is None:
         file.seek(0)
         yield from _decode_with_ffmpeg(file, source)
         return
@@ -122,17 +141,53 @@ def _decode_file(file: BinaryIO, source: AudioSource) -> _Blocks:
             raise CrossdiarError(f"{source}: damaged audio: {error.error_string}") from None
 
 
+def _open_with_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
+    """It is the quicker, but it stops where it expects the end: too soon in MP3, chained Ogg and streamed files."""
+    if file.read(4) not in _PLAIN_SIGNATURES:
+        return None
+    file.seek(0)
+    try:
+        sound = soundfile.SoundFile(file)
+    except soundfile.LibsndfileError:
+        return None
+    if 0 < sound.frames < _UNKNOWN_LENGTH and not sound.subtype.startswith("MPEG"):
+        return sound
+    sound.close()
+    return None
+
+
 def _decode_with_ffmpeg(file: BinaryIO, source: AudioSource) -> _Blocks:
     import av
 
     try:
         # With no protocol allowed, a playlist that poses as audio cannot open other files or addresses.
-        with av.open(file, "r", container_options={"protocol_whitelist": "none"}) as container:
+        options = {"protocol_whitelist": "none"}
+        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise CrossdiarError(f"{source}: has no audio track")
             to_float = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES // 16)
-            for decoded in itertools.chain(container.decode(audio=0), [None]):
+            frame = None
+            for decoded in itertools.chain(_frames_of(container), [None]):
                 for frame in to_float.resample(decoded):
                     yield frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
+            if frame is None:
+                stream = container.streams.audio[0]
+                if not stream.rate:
+                    raise CrossdiarError(f"{source}: not audio that can be decoded")
+                yield np.zeros((0, stream.channels), np.float32), stream.rate
     except (av.FFmpegError, OSError, ValueError) as error:
         raise CrossdiarError(f"{source}: not audio that can be decoded ({getattr(error, 'strerror', error)})") from None
+
+
+def _frames_of(container: Any) -> Iterator[Any]:
+    """MP3 files hold tags and padding among their frames, which the decoder refuses and players skip."""
+    import av
+
+    started = False
+    for packet in container.demux(audio=0):
+        try:
+            yield from packet.decode()
+            started = True
+        except av.InvalidDataError:
+            if not (started and container.format.name == "mp3"):
+                raise

@@ -11,6 +11,8 @@ MARGIN = 3
 WIDEST_RANGE_DB = 50  # digital silence would otherwise pull the threshold below any real background
 NARROWEST_RANGE_DB = 8  # a steady sound is not speech
 QUIETEST_SPEECH_DB = -70
+DIGITAL_SILENCE_DB = -120
+_BLOCK_FRAMES = 1 << 13
 
 
 def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
@@ -20,9 +22,10 @@ def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
     if len(frames) < SHORTEST_SPEECH:
         return np.zeros((0, 2), np.int64)
     # The variance within 10 ms leaves out DC offset and rumble.
-    level = 10 * np.log10(np.convolve(frames.var(axis=1), np.full(3, 1 / 3), "same") + 1e-12)
+    power = np.concatenate([frames[at : at + _BLOCK_FRAMES].var(axis=1) for at in range(0, len(frames), _BLOCK_FRAMES)])
+    level = 10 * np.log10(np.convolve(power, np.full(3, 1 / 3), "same") + 10 ** (DIGITAL_SILENCE_DB / 10))
     loud = np.percentile(level, 99)
-    quiet = max(np.percentile(level, 5), loud - WIDEST_RANGE_DB)
+    quiet = max(_background(level, loud), loud - WIDEST_RANGE_DB)
     if loud - quiet < NARROWEST_RANGE_DB or loud < QUIETEST_SPEECH_DB:
         return np.zeros((0, 2), np.int64)
 
@@ -32,3 +35,10 @@ def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
     stretches = bridge(stretches[passes[stretches[:, 1]] > passes[stretches[:, 0]]], SHORTEST_PAUSE)
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= SHORTEST_SPEECH]
     return (stretches + np.array([-MARGIN, MARGIN])).clip(0, len(frames)) * hop
+
+
+def _background(level: np.ndarray, loud: float) -> float:
+    """The level of the pauses. Zeros that pad the ends say nothing of it, and count only where there are no pauses."""
+    sounding = np.flatnonzero(level > DIGITAL_SILENCE_DB + 1)
+    inner = np.percentile(level[sounding[0] : sounding[-1] + 1], 5) if len(sounding) else loud
+    return float(inner if loud - inner >= NARROWEST_RANGE_DB else np.percentile(level, 5))
