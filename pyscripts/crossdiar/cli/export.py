@@ -9,8 +9,8 @@ from crossdiar.data.prepare import refuse_to_overwrite
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", type=Path)
-    parser.add_argument("out", type=Path)
+    parser.add_argument("source", type=Path, help="any data folder")
+    parser.add_argument("out", type=Path, help="a new folder, or one that crossdiar wrote")
 
 
 def run(args: Namespace) -> None:

@@ -9,7 +9,7 @@ from crossdiar.data.prepare import prepare
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a Kaldi folder, lhotse manifests, or audio with or without an RTTM")
-    parser.add_argument("out", type=Path)
+    parser.add_argument("out", type=Path, help="a new folder, or one that crossdiar wrote")
     parser.add_argument("--need-labels", action="store_true", help="refuse a source that has none")
     add_config(parser)
 

@@ -7,8 +7,8 @@ from crossdiar.data.prepare import split
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, help="a folder that `crossdiar prepare` wrote")
-    parser.add_argument("out", type=Path)
+    parser.add_argument("source", type=Path, help="any data folder")
+    parser.add_argument("out", type=Path, help="where to put the two folders")
 
 
 def run(args: Namespace) -> None:

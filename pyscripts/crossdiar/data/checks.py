@@ -1,19 +1,28 @@
 """Decode every recording and hold its labels against it, so that faults show before training."""
 
 import logging
+import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
 from crossdiar.data.audio import measure_seconds
 from crossdiar.data.folder import DataFolder
+from crossdiar.data.labels import speakers_in
+from crossdiar.data.outputs import written_files
 from crossdiar.data.rttm import Turn
+from crossdiar.data.uem import Region
 from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.progress import progress
 
 MOST_FAULTS_SHOWN = 20
+SHORTEST_SECONDS = 0.001  # what the tables can hold
+LONG_OVERRUN_SECONDS = 1
+_QUEUED_RECORDINGS = 64
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -35,55 +44,79 @@ def each_recording(names: Sequence[str], work: Callable[[str], T], what: str) ->
         raise CrossdiarError(f"{len(faults)} of {len(names)} recordings could not be used:{shown}{rest}")
 
 
-def fit_turns(turns: Sequence[Turn], seconds: float) -> list[Turn]:
+def fit_turns(turns: Sequence[Turn], seconds: float, last_segment: str | None = None) -> list[Turn]:
     """Clip turns to the audio. One that lies wholly outside it means that the labels belong to other audio."""
-    for start, _, speaker in turns:
-        if start >= seconds:
-            raise CrossdiarError(f"a turn of {speaker} starts at {start:g} s, after the audio ends at {seconds:.3f} s")
-    return [turn._replace(end=min(turn.end, seconds)) for turn in turns]
+    if turns and (last := max(turns)).start >= seconds:
+        what = f"segment {last_segment}" if last_segment else f"a turn of {last.speaker}"
+        raise CrossdiarError(f"{what} starts at {last.start:g} s, after the audio ends at {seconds:.3f} s")
+    return [turn if turn.end <= seconds else turn._replace(end=seconds) for turn in turns]
+
+
+def _fit_regions(regions: Sequence[Region], seconds: float) -> list[Region]:
+    if regions and (first := min(regions)[0]) >= seconds > 0:
+        raise CrossdiarError(f"its UEM starts at {first:g} s, after the audio ends at {seconds:.3f} s")
+    return [(start, min(end, seconds)) for start, end in regions if start < seconds]
 
 
 def checked(folder: DataFolder) -> DataFolder:
     """The folder with true durations, and with turns and labelled regions that lie inside the audio."""
-    names = sorted(folder.audio)
+    names, regions = sorted(folder.audio), replace(folder, durations={}).labelled_regions()
+    fitted = replace(folder, turns={}, regions={}, durations={})
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    submissions = (pool.submit(measure_seconds, folder.audio[name]) for name in names)
+    queue: deque[Future[float]] = deque()
+
+    def fit(name: str) -> tuple[float, list[Turn], list[Region]]:
+        queue.extend(islice(submissions, _QUEUED_RECORDINGS - len(queue)))
+        seconds = queue.popleft().result()
+        turns = fit_turns(folder.turns.get(name, []), seconds, folder.last_segments.get(name))
+        return seconds, turns, _fit_regions(regions.get(name, []), seconds)
+
     try:
-        lengths = {name: pool.submit(measure_seconds, folder.audio[name]) for name in names}
-
-        def fit(name: str) -> list[Turn]:
-            return fit_turns(folder.turns.get(name, []), lengths[name].result())
-
-        turns = {name: fitted for name, fitted in each_recording(names, fit, "checking audio") if fitted}
+        for name, (seconds, turns, inside) in each_recording(names, fit, "checking audio"):
+            fitted.durations[name] = seconds
+            if turns:
+                fitted.turns[name] = turns
+            if inside:
+                fitted.regions[name] = inside
     finally:
         pool.shutdown(cancel_futures=True)
-    durations = {name: lengths[name].result() for name in names}
-    if _holds_only_speech_regions(folder):
-        log.info("%s: utt2spk names no speakers, so its segments are not labels", folder.path)
-        turns = {}
-    folder = replace(folder, turns=turns, durations=durations, speakers={})
-    folder.regions = {
-        name: inside
-        for name, regions in folder.labelled_regions().items()
-        if (inside := [(start, min(end, durations[name])) for start, end in regions if start < durations[name]])
+
+    fitted = fitted.subset(name for name in names if fitted.durations[name] >= SHORTEST_SECONDS)
+    if not fitted.audio:
+        raise CrossdiarError(f"{folder.path}: its recordings hold no audio")
+    for remark, culprits in _remarks(folder, fitted).items():
+        if culprits:
+            log.warning("%s: %s", folder.path, remark.format(some_of(sorted(culprits))))
+    return fitted
+
+
+def _remarks(given: DataFolder, fitted: DataFolder) -> dict[str, set[str]]:
+    overrun = {
+        name
+        for name in fitted.turns
+        if any(fitted.durations[name] + LONG_OVERRUN_SECONDS < turn.end < math.inf for turn in given.turns[name])
     }
-    if folder.regions and (unlabelled := sorted({*names} - {*folder.regions})):
-        log.warning("%s: no labels for %s, which are not scored", folder.path, some_of(unlabelled))
-    return folder
+    return {
+        "left out {}, with no samples": {*given.audio} - {*fitted.audio},
+        "no labels for {}, which are not scored": {*fitted.audio} - {*fitted.regions} if fitted.regions else set(),
+        "the UEM lists {} with no turns, so they count as labelled silence": {*fitted.regions} - {*fitted.turns},
+        "turns of {} run far past the audio, and are clipped; is the audio cut short?": overrun,
+    }
 
 
-def _holds_only_speech_regions(folder: DataFolder) -> bool:
-    """Kaldi's clustering recipes fill utt2spk with the recording's id, or else with a speaker for every segment."""
-    if not (folder.shared_speaker_ids and folder.turns):
-        return False
-    speakers = [turn.speaker for turns in folder.turns.values() for turn in turns]
-    named_after_recording = all(turn.speaker == name for name, turns in folder.turns.items() for turn in turns)
-    return named_after_recording or len(set(speakers)) == len(speakers) > 10 * len(folder.turns)
+def checked_once(folder: DataFolder) -> DataFolder:
+    """As `checked`, but a folder that we wrote with its durations is not decoded again."""
+    needed = {"wav.scp", "reco2dur", *(("rttm", "uem") if folder.turns else ())}
+    return folder if needed <= written_files(folder.path) else checked(folder)
 
 
 def describe(folder: DataFolder, num_speakers: int | None = None) -> None:
-    minutes = sum(folder.durations.values()) / 60
-    log.info("%s: %d recordings, %.1f min, %d labelled", folder.path, len(folder.audio), minutes, len(folder.regions))
-    counts = {name: len({turn.speaker for turn in turns}) for name, turns in folder.turns.items()}
+    minutes, labelled = sum(folder.durations.values()) / 60, len(folder.labelled_regions())
+    log.info("%s: %d recordings, %.1f min, %d labelled", folder.path, len(folder.audio), minutes, labelled)
+    counts = {name: len(speakers_in(turns)) for name, turns in folder.turns.items()}
+    if set(counts.values()) == {1}:
+        log.warning("%s: no recording has a second speaker; do its labels only mark speech?", folder.path)
     if num_speakers and (crowded := [f"{name} ({count})" for name, count in counts.items() if count > num_speakers]):
         log.warning(
             "more speakers than the model's %d in %s. Training keeps the %d who talk most in each chunk and "

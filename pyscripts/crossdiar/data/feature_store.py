@@ -8,8 +8,9 @@ import kaldiio
 import numpy as np
 
 from crossdiar.config import FeatureConfig, read_yaml, validate, write_yaml
-from crossdiar.data.kaldi import read_table, write_table
-from crossdiar.errors import CrossdiarError
+from crossdiar.data.kaldi import read_table, speaker_tables, write_table, write_tables
+from crossdiar.data.outputs import claim, refuse_foreign
+from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.files import atomic_path
 
 SETTINGS = "features.yaml"
@@ -23,14 +24,24 @@ def write_features(path: Path, job: int, features: Iterable[tuple[str, np.ndarra
     with atomic_path(ark) as scratch, scratch.open("wb") as file:
         for name, matrix in features:
             entries[name] = f"{ark}:{file.tell() + len(name.encode()) + 1}"
-            kaldiio.save_ark(file, {name: matrix})
+            kaldiio.save_ark(file, {name: np.asarray(matrix, np.float32)})
     write_table(ark.with_suffix(".scp"), entries)
 
 
 def join_features(path: Path, jobs: int, config: FeatureConfig) -> None:
+    """Add the jobs' features to the data folder at `path`."""
+    refuse_foreign(path)
     parts = [read_table(path / f"feats.{job}.scp") for job in range(1, jobs + 1)]
-    write_table(path / "feats.scp", {name: entry for part in parts for name, entry in part.items()})
-    write_yaml(path / SETTINGS, config)
+    entries = {name: entry for part in parts for name, entry in part.items()}
+    names = read_table(path / "wav.scp") if (path / "wav.scp").exists() else entries
+    if missing := sorted(names.keys() - entries.keys()):
+        raise CrossdiarError(f"{path}: jobs 1 to {jobs} left no features for {some_of(missing)}; run them all")
+    if (path / "segments").exists():
+        # Kaldi keys features by utterance, and ours are of whole recordings. The rttm still has the labels.
+        write_tables(path, speaker_tables({name: name for name in names}))
+        (path / "segments").unlink()
+    write_tables(path, {"feats.scp": {name: entries[name] for name in names}})
+    write_yaml(claim(path, SETTINGS), config)
 
 
 def has_features(path: Path, config: FeatureConfig) -> bool:
@@ -57,6 +68,6 @@ class FeatureStore:
 
     def read(self, name: str, start: int = 0, count: int | None = None) -> np.ndarray:
         ark, offset, bins = self._places[name]
-        left = self.frames[name] - start
+        left = max(self.frames[name] - start, 0)
         frames = left if count is None else min(count, left)
         return np.fromfile(ark, "<f4", frames * bins, offset=offset + 4 * bins * start).reshape(frames, bins)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from crossdiar.data.rttm import Turn
 from crossdiar.data.sources import AudioSource
 from crossdiar.data.uem import Region
+
+Microphone = tuple[AudioSource, int | None]  # with a channel counted from 1, or None for all of them mixed down
 
 
 @dataclass
@@ -23,6 +25,8 @@ class DataFolder:
     speakers: dict[str, str] = field(default_factory=dict)  # of recordings that hold one speaker and have no turns
     shared_speaker_ids: bool = False  # an RTTM's `A` may be someone else in each recording; utt2spk's is one person
     simulated: bool = False
+    microphones: dict[str, dict[str, Microphone]] = field(default_factory=dict)  # by speaker, where each keeps to one
+    last_segments: dict[str, str] = field(default_factory=dict)  # the id of the one that starts last, for messages
 
     def labelled_regions(self) -> dict[str, list[Region]]:
         """Where the turns are complete: the UEM if there is one, and else all of each recording that has a turn."""
@@ -30,8 +34,15 @@ class DataFolder:
             return {}
         return self.regions or {name: [(0.0, self.durations.get(name, math.inf))] for name in self.turns}
 
+    def speaker_id(self, name: str, speaker: str) -> str:
+        """The speaker of a recording's turn, named so that no one else in the folder has the name."""
+        return speaker if self.shared_speaker_ids else f"{name}-{speaker}"
+
     def subset(self, names: Iterable[str]) -> Self:
         kept = sorted(names)
-        tables = ("audio", "turns", "regions", "durations", "speakers")
-        changes = {table: {name: rows[name] for name in kept if name in rows} for table in tables if (rows := getattr(self, table))}
-        return type(self)(**{"audio": {}, **vars(self), **changes})
+        changes: dict[str, Any] = {
+            table: {name: rows[name] for name in kept if name in rows}
+            for table, rows in vars(self).items()
+            if isinstance(rows, dict)
+        }
+        return replace(self, **changes)

@@ -1,18 +1,23 @@
 """Kaldi data folders, in and out."""
 
+import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from crossdiar.data.folder import DataFolder
-from crossdiar.data.rttm import Turn, read_rttm, write_rttm
-from crossdiar.data.sources import parse_wav_entry, wav_entry
+from crossdiar.data.labels import adopt_segments, read_references, speakers_in
+from crossdiar.data.outputs import claim, clear_output
+from crossdiar.data.rttm import Turn, parse_seconds, write_rttm
+from crossdiar.data.sources import label_kind, parse_wav_entry, wav_entry
 from crossdiar.data.uem import read_uem, write_uem
-from crossdiar.errors import CrossdiarError
+from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.files import read_text, write_lines
 
-_TABLES = ("wav.scp", "segments", "utt2spk", "spk2utt", "reco2dur", "reco2num_spk", "rttm", "uem", "simulated")
+MOST_SPEAKERS_HEARD_ONCE = 10  # a recording; past it, a new speaker for every segment is no labelling
+
+log = logging.getLogger(__name__)
 
 
 def read_table(path: Path) -> dict[str, str]:
@@ -37,18 +42,21 @@ def read_kaldi(path: Path) -> DataFolder:
     wav_scp = path / "wav.scp"
     audio = {name: parse_wav_entry(entry, wav_scp) for name, entry in read_table(wav_scp).items()}
     folder = DataFolder(path, audio, simulated=(path / "simulated").exists())
-    if (path / "reco2dur").exists():
-        durations = read_table(path / "reco2dur").items()
-        folder.durations = {name: _seconds(text, path / "reco2dur", name) for name, text in durations}
-    if uems := label_files(path, "uem"):
-        folder.regions = read_uem(*uems)
+    folder.durations = _read_numbers(path / "reco2dur", "duration")
+    folder.regions = read_uem(*label_files(path, "uem"))
+    speakers = _read_speakers(path / "utt2spk") if (path / "utt2spk").exists() else {}
     if rttms := label_files(path, "rttm"):
-        folder.turns = read_rttm(*rttms)
-    elif (path / "segments").exists() and (path / "utt2spk").exists():
-        folder.turns = _read_segments(path / "segments", _read_speakers(path / "utt2spk"))
-        folder.shared_speaker_ids = True
-    elif (path / "utt2spk").exists():
-        folder.speakers = _read_speakers(path / "utt2spk")
+        folder.turns = read_references(rttms)
+        known = set(speakers.values())
+        folder.shared_speaker_ids = all(speakers_in(turns) <= known for turns in folder.turns.values())
+        return folder
+    crowded = {name for name, count in _read_numbers(path / "reco2num_spk", "count").items() if count > 1}
+    if (path / "segments").exists() and (path / "utt2spk").exists():
+        segments, folder.last_segments = _read_segments(path / "segments", speakers)
+        if not _has_a_speaker_a_segment(speakers, len(segments)):
+            adopt_segments(folder, segments, folder.durations, crowded)
+    else:
+        folder.speakers = {name: speaker for name, speaker in speakers.items() if name not in crowded}
     return folder
 
 
@@ -56,7 +64,16 @@ def label_files(path: Path, kind: str) -> list[Path]:
     """`rttm` itself, or else the `*.rttm` beside the tables."""
     if (path / kind).is_file():
         return [path / kind]
-    return sorted(file for file in path.iterdir() if file.suffix.lower() == f".{kind}" and file.name[0] != ".")
+    return sorted(
+        file for file in path.iterdir() if label_kind(file) == kind and file.is_file() and file.name[0] != "."
+    )
+
+
+def _has_a_speaker_a_segment(speakers: Mapping[str, str], recordings: int) -> bool:
+    """Kaldi's way to say that the speakers are unknown."""
+    if all(utterance == speaker for utterance, speaker in speakers.items()):
+        return True
+    return len(set(speakers.values())) == len(speakers) > MOST_SPEAKERS_HEARD_ONCE * recordings
 
 
 def _read_speakers(path: Path) -> dict[str, str]:
@@ -67,65 +84,99 @@ def _read_speakers(path: Path) -> dict[str, str]:
     return speakers
 
 
-def _seconds(text: str, path: Path, name: str) -> float:
+def _read_numbers(path: Path, what: str) -> dict[str, float]:
+    return {name: _number(text, what, path, name) for name, text in read_table(path).items()} if path.exists() else {}
+
+
+def _number(text: str, what: str, path: Path, name: str) -> float:
     try:
-        if 0 <= (seconds := float(text)) < math.inf:
-            return seconds
-    except ValueError:
-        pass
-    raise CrossdiarError(f"{path}: {name}: expected seconds such as 1.25, found {text!r}")
+        return parse_seconds(text, what)
+    except ValueError as error:
+        raise CrossdiarError(f"{path}: {name}: {error}") from None
 
 
-def _read_segments(path: Path, speakers: Mapping[str, str]) -> dict[str, list[Turn]]:
+def _read_segments(path: Path, speakers: Mapping[str, str]) -> tuple[dict[str, list[Turn]], dict[str, str]]:
+    """Each recording's segments, and the id of the one that starts last."""
     turns = defaultdict(list)
-    for utterance, text in read_table(path).items():
+    last: dict[str, tuple[float, str]] = {}
+    table = read_table(path)
+    if missing := sorted(speakers.keys() - table.keys()):
+        log.warning("%s: lacks %s, which utt2spk lists; is it cut short?", path, some_of(missing))
+    for utterance, text in table.items():
         if len(fields := text.split()) != 3:
             raise CrossdiarError(f"{path}: {utterance}: expected `recording start end`, found {text!r}")
         if utterance not in speakers:
             raise CrossdiarError(f"{path}: {utterance} has no speaker in utt2spk")
-        start = _seconds(fields[1], path, utterance)
-        end = math.inf if fields[2].rstrip("0").rstrip(".") == "-1" else _seconds(fields[2], path, utterance)
+        start = _number(fields[1], "start", path, utterance)
+        end = math.inf if fields[2].rstrip("0").rstrip(".") == "-1" else _number(fields[2], "end", path, utterance)
         if end < start:
             raise CrossdiarError(f"{path}: {utterance} ends at {end} s, before its start at {start} s")
         if end > start:
             turns[fields[0]].append(Turn(start, end, speakers[utterance]))
-    return {name: sorted(its_turns) for name, its_turns in turns.items()}
+            last[fields[0]] = max(last.get(fields[0], (0, "")), (start, utterance))
+    return turns, {name: utterance for name, (_, utterance) in last.items()}
 
 
 def write_kaldi(folder: DataFolder, path: Path) -> None:
     """Write the tables that the folder has facts for. wav.scp goes last, so a folder that has it is whole."""
-    entries = {name: wav_entry(source) for name, source in folder.audio.items()}
-    for table in _TABLES:
-        (path / table).unlink(missing_ok=True)
+    labelled = any(folder.turns.values())
     speakers = {name: folder.speakers.get(name, name) for name in folder.audio}
-    if any(folder.turns.values()):
-        speakers = _write_labels(folder, path)
+    tables = _segment_tables(folder) if labelled or not _sorts_by_speaker(speakers) else speaker_tables(speakers)
+    if labelled:
+        tables["reco2num_spk"] = {name: str(len(speakers_in(turns))) for name, turns in folder.turns.items()}
+    if folder.durations:
+        tables["reco2dur"] = {name: f"{seconds:.4f}" for name, seconds in folder.durations.items()}
+    tables["wav.scp"] = {name: wav_entry(source) for name, source in folder.audio.items()}
+
+    clear_output(path)
+    if labelled:
+        write_rttm(claim(path, "rttm"), folder.turns)
+    if labelled and folder.regions:
+        write_uem(claim(path, "uem"), folder.regions)
+    if folder.simulated:
+        write_lines(claim(path, "simulated"), ["These recordings are simulated."])
+    write_tables(path, tables)
+
+
+def write_tables(path: Path, tables: Mapping[str, Mapping[str, str]]) -> None:
+    for name, table in tables.items():
+        write_table(claim(path, name), table)
+
+
+def speaker_tables(speakers: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
     utterances = defaultdict(list)
     for utterance in sorted(speakers):
         utterances[speakers[utterance]].append(utterance)
-    write_table(path / "utt2spk", speakers)
-    write_table(path / "spk2utt", {speaker: " ".join(names) for speaker, names in utterances.items()})
-    if folder.durations:
-        write_table(path / "reco2dur", {name: f"{seconds:.4f}" for name, seconds in folder.durations.items()})
-    if folder.simulated:
-        write_lines(path / "simulated", ["These recordings are simulated."])
-    write_table(path / "wav.scp", entries)
+    return {"utt2spk": speakers, "spk2utt": {speaker: " ".join(names) for speaker, names in utterances.items()}}
 
 
-def _write_labels(folder: DataFolder, path: Path) -> dict[str, str]:
+def _sorts_by_speaker(speakers: Mapping[str, str]) -> bool:
+    """Kaldi wants the order of the utterances to be that of their speakers too."""
+    in_order = [speakers[utterance] for utterance in sorted(speakers)]
+    return in_order == sorted(in_order)
+
+
+def _segment_tables(folder: DataFolder) -> dict[str, Mapping[str, str]]:
     segments, speakers = {}, {}
-    for name, turns in folder.turns.items():
-        for index, (start, end, speaker) in enumerate(turns):
-            # Kaldi wants utterances sorted as their speakers are, so the speaker comes first in the id.
-            speaker = speaker if folder.shared_speaker_ids else f"{name}-{speaker}"
-            utterance = f"{speaker}-{name}-{index:06d}" if folder.shared_speaker_ids else f"{speaker}-{index:06d}"
-            segments[utterance] = f"{name} {start:.3f} {-1 if end == math.inf else end:.3f}"
+    for name in folder.audio:
+        for index, (start, end, speaker) in enumerate(_segments_of(folder, name)):
+            utterance = f"{speaker}-{index:06d}" if speaker.startswith(f"{name}-") else f"{speaker}-{name}-{index:06d}"
+            while utterance in segments:  # a-b in recording c, and a in recording b-c
+                utterance += "-"
+            segments[utterance] = f"{name} {start:.3f} {'-1' if end == math.inf else f'{end:.3f}'}"
             speakers[utterance] = speaker
-    write_table(path / "segments", segments)
-    counts = {name: len({turn.speaker for turn in turns}) for name, turns in folder.turns.items()}
-    write_table(path / "reco2num_spk", counts)
-    if folder.regions:
-        write_uem(path / "uem", folder.regions)
-    if folder.regions or not folder.shared_speaker_ids:
-        write_rttm(path / "rttm", folder.turns)
-    return speakers
+    if not _sorts_by_speaker(speakers):  # as when one speaker's id begins another's
+        ranks = {speaker: f"{rank:07d}-" for rank, speaker in enumerate(sorted(set(speakers.values())))}
+        segments = {ranks[speakers[utterance]] + utterance: text for utterance, text in segments.items()}
+        speakers = {ranks[speaker] + utterance: speaker for utterance, speaker in speakers.items()}
+    return {"segments": segments, **speaker_tables(speakers)}
+
+
+def _segments_of(folder: DataFolder, name: str) -> Sequence[Turn]:
+    """Kaldi wants at least one for every recording, and none that is empty."""
+    turns = [
+        Turn(start, end, folder.speaker_id(name, speaker))
+        for start, end, speaker in folder.turns.get(name, [])
+        if round(start, 3) < round(end, 3)
+    ]
+    return turns or [Turn(0, folder.durations.get(name, math.inf), folder.speakers.get(name, name))]

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import read_kaldi
+from crossdiar.data.labels import read_references
 from crossdiar.data.manifests import find_manifest, read_manifests
-from crossdiar.data.rttm import read_rttm
-from crossdiar.data.sources import AudioSource, as_id, is_audio, name_recordings, walk_files
+from crossdiar.data.outputs import written_files
+from crossdiar.data.sources import AudioSource, as_id, is_audio, label_kind, name_recordings, walk_files
 from crossdiar.data.uem import read_uem
 from crossdiar.errors import CrossdiarError, some_of
+
+MOST_SPEAKER_LEVELS = 2  # speaker/session/file; any deeper, and the top folders are likelier to be subsets of a corpus
 
 
 def open_folder(path: Path) -> DataFolder:
@@ -49,11 +52,11 @@ def _read_loose_files(path: Path) -> DataFolder:
     files = list(walk_files(path)) if path.is_dir() else [path]
     audio = name_recordings([file for file in files if is_audio(file)])
     folder = DataFolder(path, dict(audio))
-    if rttms := [file for file in files if file.name.lower().rpartition(".")[2] == "rttm"]:
-        folder.turns = read_rttm(*rttms)
-    if uems := [file for file in files if file.name.lower().rpartition(".")[2] == "uem"]:
-        folder.regions = read_uem(*uems)
+    # A folder that we prepared inside this one has copies of its labels, which may be out of date.
+    labels = [file for file in files if label_kind(file) and file.name not in written_files(file.parent)]
+    folder.turns = read_references(file for file in labels if label_kind(file) == "rttm")
+    folder.regions = read_uem(*(file for file in labels if label_kind(file) == "uem"))
     for name, file in audio.items():
-        if len(parts := file.relative_to(path).parts) > 1:
-            folder.speakers[name] = as_id(parts[0])
+        if not folder.turns and 1 <= len(levels := file.parts[len(path.parts) : -1]) <= MOST_SPEAKER_LEVELS:
+            folder.speakers[name] = as_id(levels[0])
     return folder

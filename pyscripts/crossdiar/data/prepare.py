@@ -1,12 +1,14 @@
 """Turn users' recordings into the checked Kaldi folders that the later stages read."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
-from crossdiar.data.checks import checked, describe
+from crossdiar.data.checks import checked, checked_once, describe
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
+from crossdiar.data.outputs import clear_output, refuse_foreign
 from crossdiar.errors import CrossdiarError
 
 DEV_SHARE = 0.25
@@ -27,8 +29,11 @@ def require_labels(folder: DataFolder) -> None:
 
 
 def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
-    if any(path and path.resolve() == out.resolve() for path in inputs):
-        raise CrossdiarError(f"{out}: is an input too; write to another folder")
+    """Refuse, before any work is done, an output folder that is an input or that holds a user's own data."""
+    for path in filter(None, inputs):
+        if out.resolve() == (path.parent if path.is_file() else path).resolve():
+            raise CrossdiarError(f"{out}: is an input too; write to another folder")
+    refuse_foreign(out)
 
 
 def hold_out(folder: DataFolder, share: float = DEV_SHARE) -> tuple[DataFolder, DataFolder | None]:
@@ -46,8 +51,9 @@ def split(source: Path, out: Path, share: float = DEV_SHARE) -> None:
     """Write `out/train`, and `out/dev` if the labels allow one."""
     refuse_to_overwrite(out / "train", source)
     refuse_to_overwrite(out / "dev", source)
-    for name, part in zip(("train", "dev"), hold_out(open_folder(source), share), strict=True):
+    for name, part in zip(("train", "dev"), hold_out(checked_once(open_folder(source)), share), strict=True):
         if part:
             write_kaldi(part, out / name)
-            part.path = out / name
-            describe(part)
+            describe(replace(part, path=out / name))
+        else:
+            clear_output(out / name)

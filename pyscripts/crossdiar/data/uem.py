@@ -20,7 +20,7 @@ def read_uem(*paths: Path) -> dict[str, list[Region]]:
                     regions.setdefault(fields[0], []).append(_region_in(fields))
                 except ValueError as error:
                     raise CrossdiarError(f"{path}:{number}: {error}") from None
-    return {recording: _joined(its_regions) for recording, its_regions in regions.items()}
+    return {recording: join_regions(its_regions) for recording, its_regions in regions.items()}
 
 
 def _region_in(fields: Sequence[str]) -> Region:
@@ -34,7 +34,7 @@ def _region_in(fields: Sequence[str]) -> Region:
     return start, end
 
 
-def _joined(regions: Sequence[Region]) -> list[Region]:
+def join_regions(regions: Sequence[Region]) -> list[Region]:
     joined: list[Region] = []
     for start, end in sorted(regions):
         if joined and start <= joined[-1][1]:

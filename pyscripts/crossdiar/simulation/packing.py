@@ -1,6 +1,7 @@
 """Fill banks from folders of speech, noises and room responses."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,7 +12,8 @@ import soxr
 
 from crossdiar.data.audio import read_audio
 from crossdiar.data.checks import each_recording, fit_turns
-from crossdiar.data.folder import DataFolder
+from crossdiar.data.folder import DataFolder, Microphone
+from crossdiar.data.labels import covers_recording, speakers_in
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import Turn
 from crossdiar.data.speech_detection import detect_speech
@@ -25,21 +27,20 @@ SHORTEST_UTTERANCE_SECONDS = 0.1
 log = logging.getLogger(__name__)
 
 
-def pack_speech(source: Path, out: Path, sample_rate: int, speeds: Sequence[float] = (1,), share: Share = WHOLE) -> None:
+def pack_speech(
+    source: Path, out: Path, sample_rate: int, speeds: Sequence[float] = (1,), share: Share = WHOLE
+) -> None:
     """Utterances are the folder's turns that nobody overlaps or, where it has none, what speech detection finds."""
     folder = open_folder(source)
-    names = sorted(folder.turns or folder.audio)
-    if not folder.turns and (nameless := [name for name in names if name not in folder.speakers]):
-        raise CrossdiarError(
-            f"{source}: nothing says who speaks in {some_of(nameless)}; "
-            "put each speaker's files in a folder of their own, or give an utt2spk"
-        )
+    names = _with_known_speakers(folder)
     silent = []
+    speakers: set[str] = set()
 
     def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:
         for name, found in each_recording(share.of(names), partial(_utterances, folder, sample_rate), "packing speech"):
             if not found:
                 silent.append(name)
+            speakers.update(found)
             for speaker, clips in found.items():
                 for speed in speeds:
                     yield Session(speaker, speed, name), [_at_speed(clip, speed) for clip in clips]
@@ -48,7 +49,18 @@ def pack_speech(source: Path, out: Path, sample_rate: int, speeds: Sequence[floa
     if silent:
         log.warning("%s: found no speech in %s", source, some_of(silent))
     hours = samples / sample_rate / sum(1 / speed for speed in speeds) / 3600
-    log.info("%s: %.2f h of speech in %d recordings (job %d of %d)", source, hours, len(share.of(names)), *share)
+    counts = (len(speakers), len(share.of(names)))
+    log.info("%s: %.2f h of speech, %d speakers, %d recordings (job %d of %d)", source, hours, *counts, *share)
+
+
+def _with_known_speakers(folder: DataFolder) -> list[str]:
+    known = folder.turns.keys() | folder.speakers.keys() | folder.microphones.keys()
+    if unknown := sorted(folder.audio.keys() - known):
+        problem = f"{folder.path}: nothing says who speaks in {some_of(unknown)}"
+        if not folder.turns:
+            raise CrossdiarError(f"{problem}; lay them out as SPEAKER/FILE or SPEAKER/SESSION/FILE, or give an utt2spk")
+        log.warning("%s, which are left out", problem)
+    return sorted(known & folder.audio.keys())
 
 
 def _at_speed(clip: np.ndarray, speed: float) -> np.ndarray:
@@ -56,18 +68,33 @@ def _at_speed(clip: np.ndarray, speed: float) -> np.ndarray:
 
 
 def _utterances(folder: DataFolder, sample_rate: int, name: str) -> dict[str, list[np.ndarray]]:
-    samples, _ = read_audio(folder.audio[name], sample_rate)
-    if folder.turns:
-        owner = "" if folder.shared_speaker_ids else f"{name}-"
-        turns = _alone(fit_turns(folder.turns[name], len(samples) / sample_rate))
-        spans = [(round(start * sample_rate), round(end * sample_rate), owner + who) for start, end, who in turns]
-    else:
-        spans = [(start, end, folder.speakers[name]) for start, end in detect_speech(samples, sample_rate)]
     found = defaultdict(list)
-    for start, end, speaker in spans:
-        if end - start >= SHORTEST_UTTERANCE_SECONDS * sample_rate and samples[start:end].any():
-            found[speaker].append(samples[start:end])
+    for (source, channel), turns in _by_microphone(folder, name).items():
+        samples, _ = read_audio(source, sample_rate, channel)
+        for start, end, speaker in _spans(samples, sample_rate, turns, folder.last_segments.get(name)):
+            if end - start >= SHORTEST_UTTERANCE_SECONDS * sample_rate and samples[start:end].any():
+                found[speaker].append(samples[start:end])
     return found
+
+
+def _by_microphone(folder: DataFolder, name: str) -> dict[Microphone, list[Turn]]:
+    """Who talks into each. Speakers who have no turns get one that is as long as the recording."""
+    own = folder.microphones.get(name, {})
+    turns = [turn._replace(speaker=folder.speaker_id(name, turn.speaker)) for turn in folder.turns.get(name, [])]
+    heard = defaultdict(list)
+    for turn in turns or [Turn(0, math.inf, speaker) for speaker in own or [folder.speakers[name]]]:
+        heard[own.get(turn.speaker, (folder.audio[name], None))].append(turn)
+    return heard
+
+
+def _spans(
+    samples: np.ndarray, rate: int, turns: Sequence[Turn], last_segment: str | None
+) -> list[tuple[int, int, str]]:
+    seconds = len(samples) / rate
+    if len(speakers_in(turns)) == 1 and covers_recording(turns, seconds):
+        return [(start, end, turns[0].speaker) for start, end in detect_speech(samples, rate)]
+    alone = _alone(fit_turns(turns, seconds, last_segment))
+    return [(round(start * rate), round(end * rate), speaker) for start, end, speaker in alone]
 
 
 def _alone(turns: Sequence[Turn]) -> Iterator[Turn]:
