@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any, Generic, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
-PEERS = ROOT / ".venv-peers"
+PEERS = Path(os.environ.get("CROSSDIAR_PEERS", ROOT / ".venv-peers"))
 CROSSDIAR = (sys.executable, ROOT / "utils" / "crossdiar")
 
 Result = TypeVar("Result")
@@ -75,7 +75,7 @@ def output_of(*command: object) -> str:
     words = [str(word) for word in command]
     # pip has compiled the peers' bytecode, so ours may be cached too.
     env = os.environ | {"PYTHONPATH": str(ROOT / "pyscripts"), "PYTHONDONTWRITEBYTECODE": ""}
-    done = subprocess.run(words, capture_output=True, text=True, env=env)
+    done = subprocess.run(words, capture_output=True, text=True, env=env, cwd=ROOT)
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr}")
     return done.stdout

@@ -18,7 +18,7 @@ _SPYDER_DER = r"Overall.* ([\d.]+)%"
 _MD_EVAL_DER = r"OVERALL SPEAKER DIARIZATION ERROR = ([\d.]+)"
 
 
-def measure(work: Path) -> list[Comparison]:
+def measure(work: Path, _device: str) -> list[Comparison]:
     reference, system, uem = _write_set(work / "scoring-100h", RECORDINGS)
     files = "-r", reference, "-s", system, "-u", uem
     one_reference, one_system, _ = _write_set(work / "scoring-one", 1)

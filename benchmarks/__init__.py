@@ -1,0 +1,1 @@
+"""Time crossdiar beside its peers. Run benchmarks/run.sh."""
