@@ -1,0 +1,67 @@
+"""Turn a known corpus into Kaldi data folders."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from crossdiar.corpora.ami import MICROPHONES, write_ami
+from crossdiar.corpora.augmentation import write_musan, write_rirs
+from crossdiar.corpora.callhome import write_callhome
+from crossdiar.corpora.combine import combine_speech
+from crossdiar.corpora.lhotse_recipes import download, write_conversations, write_utterances
+from crossdiar.corpora.sre import write_sre
+from crossdiar.corpora.switchboard import write_switchboard
+
+
+def _option(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected KEY=VALUE, such as mic=sdm, not {text!r}")
+    try:
+        return key, yaml.safe_load(value)
+    except yaml.YAMLError:
+        raise ArgumentTypeError(f"the value of {key} is not valid YAML: {value!r}") from None
+
+
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "corpus": {"type": Path, "help": "the corpus's folder"},
+    "folder": {"type": Path, "help": "where the corpus is to be kept"},
+    "folders": {"type": Path, "nargs": "+"},
+    "key": {"type": Path, "help": "the folder with reco2num and fullref.rttm"},
+    "microphone": {"choices": MICROPHONES},
+    "options": {"type": _option, "nargs": "*", "default": [], "metavar": "KEY=VALUE", "help": "for the recipe; YAML"},
+    "out": {"type": Path},
+    "recipe": {"help": "as in lhotse.recipes, such as librispeech"},
+    "releases": {"type": Path, "nargs": "+", "help": "folders named by their LDC catalogue numbers"},
+    "speaker_list": {"type": Path},
+}
+
+# Each command's function, whose docstring is its help, and that function's parameters.
+_COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
+    "callhome": (write_callhome, "corpus key out"),
+    "switchboard": (write_switchboard, "releases out"),
+    "sre": (write_sre, "speaker_list releases out"),
+    "musan": (write_musan, "corpus out"),
+    "rirs": (write_rirs, "corpus out"),
+    "ami": (write_ami, "microphone corpus out"),
+    "conversations": (write_conversations, "recipe corpus out options"),
+    "utterances": (write_utterances, "recipe corpus out options"),
+    "download": (download, "recipe folder options"),
+    "combine": (combine_speech, "folders out"),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    commands = parser.add_subparsers(dest="name", metavar="NAME", required=True)
+    for name, (work, parameters) in _COMMANDS.items():
+        command = commands.add_parser(name, help=work.__doc__, description=work.__doc__)
+        for parameter in parameters.split():
+            command.add_argument(parameter, **_ARGUMENTS[parameter])
+
+
+def run(args: Namespace) -> None:
+    work, parameters = _COMMANDS[args.name]
+    work(**{parameter: getattr(args, parameter) for parameter in parameters.split()})
