@@ -36,7 +36,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run.sh", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--json", type=Path, default=ROOT / "exp" / "benchmarks.json", help="default: exp/benchmarks.json")
+    parser.add_argument(
+        "--json", type=Path, default=ROOT / "exp" / "benchmarks.json", help="default: exp/benchmarks.json"
+    )
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as work:
@@ -47,7 +49,13 @@ def main() -> None:
     headers = ["Job", "Peer", "Ours, s", "Peer, s", "Ratio", "Target", "Met", "Same work"]
     print(tabulate(map(_row, results), headers, floatfmt=".3g"), end="\n\n")
     for result in results:
-        print(f"{result.job}:", ", ".join(f"{key} {value:.3g}" if type(value) is float else f"{key} {value}" for key, value in result.details.items()))
+        print(
+            f"{result.job}:",
+            ", ".join(
+                f"{key} {value:.3g}" if type(value) is float else f"{key} {value}"
+                for key, value in result.details.items()
+            ),
+        )
 
 
 if __name__ == "__main__":

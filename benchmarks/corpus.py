@@ -40,7 +40,9 @@ def make_corpus(work: Path) -> Corpus:
         edges = np.cumsum(np.column_stack([np.full(UTTERANCES, 0.5), rng.uniform(1.5, 5, UTTERANCES)])).round(2)
         folder.audio[name] = file = path / "speech" / f"{name}.wav"
         folder.turns[name] = [Turn(start, end, name) for start, end in edges.reshape(-1, 2).tolist()]
-        write_audio(file, np.resize(0.2 * generate_noise(rng, SAMPLE_RATE), int(edges[-1] + 1) * SAMPLE_RATE), SAMPLE_RATE)
+        write_audio(
+            file, np.resize(0.2 * generate_noise(rng, SAMPLE_RATE), int(edges[-1] + 1) * SAMPLE_RATE), SAMPLE_RATE
+        )
     write_manifests(folder, path)
     pack_speech(path / "recordings.jsonl.gz", work / "speech", SAMPLE_RATE)
     for kind, bank in ("noises", "noise"), ("rooms", "rirs"):

@@ -24,7 +24,8 @@ class Mixtures:
         manifests = (lhotse.load_manifest(corpus / f"{name}.jsonl.gz") for name in ("recordings", "supervisions"))
         self.utterances = lhotse.CutSet.from_manifests(*manifests).trim_to_supervisions().to_eager()
         self.noises, self.rooms = (
-            [lhotse.Recording.from_file(file) for file in sorted((corpus / kind).iterdir())] for kind in ("noises", "rooms")
+            [lhotse.Recording.from_file(file) for file in sorted((corpus / kind).iterdir())]
+            for kind in ("noises", "rooms")
         )
         conversation = ConversationalMeetingSimulator(same_spk_pause=0.5, diff_spk_pause=0.6, diff_spk_overlap=0.6)
         self.simulator = conversation if method == "sc" else SpeakerIndependentMeetingSimulator(scale=2)
@@ -56,7 +57,11 @@ def simulate(corpus: str, method: str, count: int) -> dict[str, Any]:
     began = time.perf_counter()
     frames = sum(len(mixtures.features(cut)) for cut in mixtures.draw(count, seed=0))
     seconds = time.perf_counter() - began
-    return {"seconds": seconds, "frames": frames, "probe": mixtures.features(mixtures.noises[0].to_cut())[10:20].tolist()}
+    return {
+        "seconds": seconds,
+        "frames": frames,
+        "probe": mixtures.features(mixtures.noises[0].to_cut())[10:20].tolist(),
+    }
 
 
 class _Chunks(torch.utils.data.IterableDataset[tuple[np.ndarray, np.ndarray]]):
@@ -75,10 +80,14 @@ class _Chunks(torch.utils.data.IterableDataset[tuple[np.ndarray, np.ndarray]]):
                     yield features[start : start + frames], talking[start // 10 : (start + frames) // 10]
 
 
-def train(corpus: str, model: dict, batch: int, seconds: float, steps: int, device: str, workers: int) -> dict[str, Any]:
+def train(
+    corpus: str, model: dict, batch: int, seconds: float, steps: int, device: str, workers: int
+) -> dict[str, Any]:
     network = StockEend(**model).to(device)
     optimizer = torch.optim.Adam(network.parameters(), 1e-4)
-    batches = iter(torch.utils.data.DataLoader(_Chunks(Mixtures(Path(corpus), "sm"), seconds), batch, num_workers=workers))
+    batches = iter(
+        torch.utils.data.DataLoader(_Chunks(Mixtures(Path(corpus), "sm"), seconds), batch, num_workers=workers)
+    )
     frames, began = 0, 0.0
     # The workers' head start is used up first, so that the timed steps see their lasting rate.
     for step in range(-2 * workers, steps):

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import CROSSDIAR, PEERS, Comparison, output_of, time_in_turn
-
 from crossdiar.data.rttm import Turn, write_rttm
 from crossdiar.data.uem import write_uem
 

@@ -82,7 +82,9 @@ class StockEend(nn.Module):
 
     def copy_weights(self, weights: Mapping[str, Tensor]) -> None:
         own = self.state_dict()
-        self.load_state_dict({stock_name(name): value.view_as(own[stock_name(name)]) for name, value in weights.items()})
+        self.load_state_dict(
+            {stock_name(name): value.view_as(own[stock_name(name)]) for name, value in weights.items()}
+        )
 
 
 def stock_name(name: str) -> str:

@@ -77,7 +77,9 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
         "share_met": rate / machine_rate >= TARGET_RATE_SHARE,
     }
     return [
-        Comparison(f"Training step of paper, {len(features)} x 50 s", "stock layers", step, stock_seconds, 3, check, details),
+        Comparison(
+            f"Training step of paper, {len(features)} x 50 s", "stock layers", step, stock_seconds, 3, check, details
+        ),
         _whole_loop(corpus, config, device, whole, data_share=1 - step / whole),
     ]
 
@@ -94,7 +96,9 @@ def _with_features(part: Part, trainer: Trainer) -> Part:
 
 
 @torch.no_grad()
-def _same_loss(trainer: Trainer, parts: list[Part], stock: StockEend, features: torch.Tensor, labels: torch.Tensor) -> str:
+def _same_loss(
+    trainer: Trainer, parts: list[Part], stock: StockEend, features: torch.Tensor, labels: torch.Tensor
+) -> str:
     objective = trainer.objective.eval()
     ours = sum(objective(part).diarization_loss.item() for part in parts) / labels[:, :, 0].numel()
     theirs = stock_loss(stock.eval()(features), labels).item()
@@ -117,7 +121,9 @@ def _operations(config: Config, shape: torch.Size) -> float:
 def _whole_loop(corpus: Corpus, config: Config, device: torch.device, seconds: float, data_share: float) -> Comparison:
     batch, steps, workers = config.training.batch_size, *((4, 1) if device.type == "cpu" else (12, 6))
     model = config.model.model_dump()
-    peer = corpus.ask_lhotse(job="train", model=model, batch=batch, seconds=50, steps=steps, device=device.type, workers=workers)
+    peer = corpus.ask_lhotse(
+        job="train", model=model, batch=batch, seconds=50, steps=steps, device=device.type, workers=workers
+    )
     if peer["frames"] != steps * batch * 5000:
         raise RuntimeError(f"lhotse's batches held {peer['frames']} frames, not {steps * batch * 5000}")
     details = {

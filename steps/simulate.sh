@@ -15,8 +15,9 @@ help_message="usage: $0 [--cmd LAUNCHER] [--size NAME] [--section NAME] [--noise
 [ $# -eq 3 ] || die "$help_message"
 config=$1 speech=$2 out=$3
 
-begin_step "$out" --config "$config" --sections "$section" "mixtures.$size" model.num_speakers \
-  --inputs "$speech" "$noise" "$rirs" "$devices" "$turns"
+sections=("$section" "mixtures.$size" model.num_speakers)
+[ "$size" != train ] || sections+=(mixtures.train_hours)
+begin_step "$out" --config "$config" --sections "${sections[@]}" --inputs "$speech" "$noise" "$rirs" "$devices" "$turns"
 run_job "$out/log/simulate" simulate --config "$config" --size "$size" --section "$section" --speech "$speech" \
   ${noise:+--noise "$noise"} ${rirs:+--rirs "$rirs"} ${devices:+--devices "$devices"} ${turns:+--turns "$turns"} "$out"
 finish_step "$out"

@@ -42,7 +42,7 @@ check_values() {
 
   : "${exp:=exp/callhome-$simulation-spk$num_speakers}"
   _settings+=("simulation.method=$simulation")
-  if [ "$simulation" = sc ]; then _configs+=("conf/callhome_sc_spk$num_speakers.yaml"); fi
+  if [ "$simulation" = sc ]; then _configs+=(conf/callhome_sc.yaml); fi
 }
 
 prepare_corpora() {

@@ -11,4 +11,5 @@ check_values() {
   [[ -n $speech && -n $target$target_speech ]] || die "--speech and --target are needed; see --help"
 }
 
+# shellcheck source=run.sh
 . "$(dirname "$0")/../../run.sh"

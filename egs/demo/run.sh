@@ -15,4 +15,5 @@ prepare_corpora() {
   : "${target_noise:=$corpus/target-noise}" "${target_rirs:=$corpus/target-rirs}"
 }
 
+# shellcheck source=run.sh
 . "$(dirname "$0")/../../run.sh"

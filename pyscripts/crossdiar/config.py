@@ -101,6 +101,7 @@ class SimulationConfig(Section):
 
 class MixtureCounts(Section):
     train: MixtureCount = 100_000
+    train_hours: PositiveFloat | None = None  # stop short of `train` mixtures on reaching this
     dev: MixtureCount = 500
     test: MixtureCount = 500
     target: MixtureCount = 200
@@ -257,8 +258,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def write_yaml(path: Path, section: Section) -> None:
-    write_text(path, yaml.dump(section.model_dump(mode="json"), Dumper=_Dumper, sort_keys=False, allow_unicode=True))
+def write_yaml(path: Path, section: Section, heading: str = "") -> None:
+    values = section.model_dump(mode="json")
+    write_text(path, heading + yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
 
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

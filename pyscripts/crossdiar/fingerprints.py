@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from pathlib import Path
 
 from crossdiar.data.sources import is_audio, parse_wav_entry, walk_files
@@ -43,6 +44,13 @@ def _listed_audio(table: Path) -> list[str]:
     marks = []
     for line in table.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         source = parse_wav_entry(line.strip().split(maxsplit=1)[-1], table) if line.strip() else ""
-        files = [source] if isinstance(source, Path) else [Path(word.strip("'\"")) for word in source.split()]
+        files = [source] if isinstance(source, Path) else map(Path, _words(source))
         marks += [_mark(file) for file in files if is_audio(file)]
     return marks
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command) if {"'", '"', "\\"} & set(command) else command.split()  # shlex is slow
+    except ValueError:
+        return []  # the step itself will show the shell's complaint

@@ -27,6 +27,8 @@ def run(args: Namespace) -> None:
 
     card = read_card(args.model)
     config = config_of(args, Config(adaptation=card.adaptation, decoding=card.decoding))
-    saved_here = adapt(config, args.model, args.target, args.out, args.source, args.dev, args.method, args.labels != "none")
+    saved_here = adapt(
+        config, args.model, args.target, args.out, args.source, args.dev, args.method, args.labels != "none"
+    )
     if saved_here and args.dev and not args.no_tuning:
         tune_and_compare(args.out, args.model, args.dev, config)

@@ -5,6 +5,10 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
 from crossdiar.config import write_yaml
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import read_text
+
+HEADING = "# Written by `crossdiar configure`, and written anew on each run: put changes in a file of your own.\n"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,4 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    write_yaml(args.out, config_of(args))
+    if args.out.exists() and not read_text(args.out).startswith(HEADING):
+        raise CrossdiarError(
+            f"{args.out}: would be replaced, and this command did not write it; to read it, use --config"
+        )
+    write_yaml(args.out, config_of(args), HEADING)

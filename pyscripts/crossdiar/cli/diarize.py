@@ -14,7 +14,9 @@ from crossdiar.share import WHOLE
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", nargs="+", type=Path, metavar="AUDIO", help="audio or video files, or data folders")
-    add("--model", type=Path, required=True, metavar="DIR", help="a model folder, such as exp/demo/tuned/adapted/target")
+    add(
+        "--model", type=Path, required=True, metavar="DIR", help="a model folder, such as exp/demo/tuned/adapted/target"
+    )
     add("--num-speakers", type=positive, metavar="N", help="how many people talk")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--channel", type=positive, metavar="N", help="take this channel, counted from 1; default: mix them down")

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
-from crossdiar.config import MixtureCounts
 from crossdiar.data.sources import as_id
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.planning import plan_mixtures
@@ -20,7 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     for kind in BANKS:
         add(f"--{kind}", type=Path, metavar="BANK", required=kind == "speech")
     add("--turns", type=Path, metavar="RTTM", help="real turn-taking: with it the method is SC, and without it SM")
-    add("--size", choices=MixtureCounts.model_fields, default="train", help="which of the config's `mixtures` counts")
+    add(
+        "--size",
+        choices=["train", "dev", "test", "target"],
+        default="train",
+        help="which of the config's `mixtures` counts",
+    )
     add("--section", choices=["simulation", "target_simulation"], default="simulation", help="of the config")
     add_config(parser)
 
@@ -32,4 +36,5 @@ def run(args: Namespace) -> None:
     banks = {kind: Bank(getattr(args, kind)) for kind in BANKS if getattr(args, kind)}
     statistics = read_turn_taking(args.turns) if args.turns and settings.method != "sm" else None
     name, count = as_id(args.out.absolute().name), getattr(config.mixtures, args.size)
-    print(summarize(plan_mixtures(args.out, name, count, settings, banks, statistics), statistics))
+    hours = config.mixtures.train_hours if args.size == "train" else None
+    print(summarize(plan_mixtures(args.out, name, count, settings, banks, statistics, hours), statistics))

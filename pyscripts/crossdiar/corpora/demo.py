@@ -46,7 +46,9 @@ def write_demo_corpus(out: Path, share: Share = WHOLE) -> None:
         room = generate_room(np.random.default_rng([0, index]), SAMPLE_RATE, TARGET_RT60)
         write_audio(out / "target-rirs" / f"room{index:02d}.wav", room, SAMPLE_RATE)
     for index in share.of(range(TARGET_NOISES)):
-        write_audio(out / "target-noise" / f"noise{index:02d}.wav", _office(np.random.default_rng([0, index])), SAMPLE_RATE)
+        write_audio(
+            out / "target-noise" / f"noise{index:02d}.wav", _office(np.random.default_rng([0, index])), SAMPLE_RATE
+        )
 
 
 def _session(espeak: Espeak, rng: np.random.Generator, variant: str) -> np.ndarray:

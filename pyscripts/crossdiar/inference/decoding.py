@@ -8,7 +8,9 @@ from crossdiar.data.rttm import Turn
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 
 
-def decode(posteriors: np.ndarray, seconds: float, config: DecodingConfig, max_speakers: int | None = None) -> list[Turn]:
+def decode(
+    posteriors: np.ndarray, seconds: float, config: DecodingConfig, max_speakers: int | None = None
+) -> list[Turn]:
     """Threshold, median filter, then bridge short pauses. Speakers are numbered as they first talk."""
     active = _median_filter(posteriors > config.threshold, config.median_frames)
     if max_speakers and active.shape[1] > max_speakers:

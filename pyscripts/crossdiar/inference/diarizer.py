@@ -55,7 +55,9 @@ class Diarizer:
         samples, rate = read_audio(source, self.card.features.sample_rate, channel)
         return self._posteriors(self._fbank.of_recording(samples)), len(samples) / rate
 
-    def hear_folder(self, folder: DataFolder, names: Sequence[str], channel: int | None = None) -> Iterator[tuple[str, Heard]]:
+    def hear_folder(
+        self, folder: DataFolder, names: Sequence[str], channel: int | None = None
+    ) -> Iterator[tuple[str, Heard]]:
         """From stored features where the folder has this model's. Recordings that fail are named at the end."""
         store = FeatureStore(folder.path) if not channel and has_features(folder.path, self.card.features) else None
 
@@ -66,7 +68,9 @@ class Diarizer:
 
         return each_recording(names, hear, "diarizing")
 
-    def decode(self, heard: Heard, name: str, num_speakers: int | None = None, max_speakers: int | None = None) -> list[Turn]:
+    def decode(
+        self, heard: Heard, name: str, num_speakers: int | None = None, max_speakers: int | None = None
+    ) -> list[Turn]:
         limit = min(filter(None, (num_speakers, max_speakers)), default=None)
         turns = decode(*heard, self.card.decoding, limit)
         if num_speakers and (found := len({turn.speaker for turn in turns})) < num_speakers:

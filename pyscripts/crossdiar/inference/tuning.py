@@ -7,9 +7,10 @@ from pathlib import Path
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
+from crossdiar.errors import CrossdiarError
 from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer
-from crossdiar.models.folder import load_model, save_model
+from crossdiar.models.folder import load_model, refuse_other_config, save_model
 from crossdiar.scoring.der import Errors, diarization_errors
 
 CHOICES = {
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 def tune(model: Path, dev: Path, config: Config, out: Path | None = None) -> float:
     """Improve one setting at a time until none helps, save the model with the result, and return its dev DER."""
     start, scoring = config.decoding, config.scoring
+    if out:
+        refuse_other_config(out)
     network, card = load_model(model)
     folder = open_folder(dev)
     require_labels(folder)
@@ -36,7 +39,9 @@ def tune(model: Path, dev: Path, config: Config, out: Path | None = None) -> flo
     def der(settings: DecodingConfig) -> float:
         turns = {name: decode(*each, settings) for name, each in heard.items()}
         errors = diarization_errors(folder.turns, turns, regions, scoring.collar, scoring.ignore_overlaps)
-        return sum(errors.values(), Errors()).der
+        if not (total := sum(errors.values(), Errors())).speech:
+            raise CrossdiarError(f"{dev}: a collar of {scoring.collar:g} s leaves no speech to tune on")
+        return total.der
 
     best, previous = start, None
     while best != previous:

@@ -40,6 +40,11 @@ class ModelCard(Section):
     adaptation: AdaptationConfig  # what `crossdiar adapt` starts from: a small model needs other rates than a large one
 
 
+def refuse_other_config(path: Path) -> None:
+    if (path / CARD).exists() and not (path / WEIGHTS).exists():
+        raise CrossdiarError(f"{path}: holds a {CARD} that is not a model's; choose another folder")
+
+
 def save_model(path: Path, network: BsacEend, card: ModelCard) -> None:
     weights = safetensors.torch.save({name: tensor.contiguous() for name, tensor in network.state_dict().items()})
     with atomic_path(path / WEIGHTS) as scratch:

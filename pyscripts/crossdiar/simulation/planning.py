@@ -1,7 +1,8 @@
 """Draw the plans of a set of mixtures. Mixture i depends on the seed, the set's name and i, and on nothing else."""
 
+import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -25,16 +26,27 @@ def plan_mixtures(
     config: SimulationConfig,
     banks: Mapping[str, Bank],
     statistics: TurnTaking | None = None,
+    hours: float | None = None,
 ) -> Plans:
-    """`banks` has `speech`, and may have `noise`, `rirs` and `devices`. SC needs `statistics`."""
+    """Plan `count` mixtures, or fewer if they come to `hours`.
+
+    `banks` has `speech`, and may have `noise`, `rirs` and `devices`. SC needs `statistics`.
+    """
     if config.method == "sc" and not statistics:
         raise CrossdiarError("SC needs real turn-taking to imitate: give an RTTM with --turns")
     config = config.model_copy(update={"method": "sc" if statistics and config.method != "sm" else "sm"})
     planner = _Planner(config, banks, statistics)
     mixtures = np.zeros(count, mixture_dtype(max(planner.speaker_counts)))
     seed = [config.seed, zlib.crc32(name.encode())]
-    turns = (planner.draw(np.random.default_rng([*seed, i]), mixtures[i]) for i in progress(range(count), "planning"))
-    write_plans(out, name, config, banks, planner.speakers, mixtures, turns)
+
+    def turns() -> Iterator[np.ndarray]:
+        samples_left = (hours or math.inf) * 3600 * banks["speech"].sample_rate
+        for index in progress(range(count), "planning"):
+            yield planner.draw(np.random.default_rng([*seed, index]), mixtures[index])
+            if (samples_left := samples_left - int(mixtures["length"][index])) <= 0:
+                return
+
+    write_plans(out, name, config, banks, planner.speakers, mixtures, turns())
     return Plans(out)
 
 
@@ -75,7 +87,9 @@ class _Planner:
         turns["track"] = np.repeat(np.arange(count), [len(own) for own in clips])
         length = (starts + turns["length"]).max()
         if length > LONGEST_MIXTURE_HOURS * 3600 * speech.sample_rate:
-            raise CrossdiarError(f"{speech.path}: a mixture would pass {LONGEST_MIXTURE_HOURS} hours; split its sessions")
+            raise CrossdiarError(
+                f"{speech.path}: a mixture would pass {LONGEST_MIXTURE_HOURS} hours; split its sessions"
+            )
 
         energies = np.array([own["power"] @ size for own, size in zip(clips, lengths, strict=True)]) + 1e-12
         gains = np.ones(count)

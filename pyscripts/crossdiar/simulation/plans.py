@@ -53,10 +53,11 @@ def write_plans(
     mixtures: np.ndarray,
     turns: Iterable[np.ndarray],
 ) -> None:
-    """`turns` yields each mixture's turns, and may fill in its row of `mixtures` as it goes."""
+    """`turns` yields each mixture's turns, and fills in its row of `mixtures` as it goes."""
     (path / CARD).unlink(missing_ok=True)
     with atomic_path(path / "turns.bin") as scratch, scratch.open("wb") as file:
         file.writelines(rows.tobytes() for rows in turns)
+    mixtures = mixtures[mixtures["turns"] > 0]
     mixtures["first_turn"] = np.cumsum(mixtures["turns"]) - mixtures["turns"]
     with atomic_path(path / "mixtures.npy") as scratch:
         np.save(scratch, mixtures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from crossdiar.config import FeatureConfig
 from crossdiar.data.audio import read_audio, write_audio
-from crossdiar.data.checks import checked, each_recording
+from crossdiar.data.checks import checked_once, each_recording
 from crossdiar.data.feature_store import SETTINGS, join_features, write_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
@@ -27,6 +27,7 @@ def render_share(source: Path, out: Path, share: Share, device_name: str = "auto
     from crossdiar.compute import choose_device
     from crossdiar.simulation.rendering import render
 
+    refuse_to_overwrite(out, source)
     plans, device = Plans(source), choose_device(device_name)
     for index in progress(share.of(range(len(plans))), "rendering"):
         write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
@@ -89,16 +90,13 @@ def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) ->
     if is_plan(source):
         folder = _as_folder(Plans(source), lambda name: "echo only features were stored >&2; false")
     else:
-        folder = open_folder(source)
-        folder = folder if _is_prepared(folder) else checked(folder)
+        folder = checked_once(open_folder(source))
     write_kaldi(folder, out)
     join_features(out, jobs, config)
 
 
-def _is_prepared(folder: DataFolder) -> bool:
-    return folder.durations.keys() == folder.audio.keys() and (bool(folder.regions) or not folder.turns)
-
-
 def check_rate(plans: Plans, config: FeatureConfig) -> None:
     if plans.sample_rate != config.sample_rate:
-        raise CrossdiarError(f"{plans.path}: is at {plans.sample_rate} Hz, but features are for {config.sample_rate} Hz")
+        raise CrossdiarError(
+            f"{plans.path}: is at {plans.sample_rate} Hz, but features are for {config.sample_rate} Hz"
+        )

@@ -49,7 +49,9 @@ def measure_turn_taking(recordings: Iterable[Sequence[Turn]]) -> TurnTaking:
         order = edges.ravel().argsort(kind="stable")
         talking = np.cumsum(1 - 2 * (order % 2))[:-1]
         seconds += np.bincount(talking.clip(0, 2), np.diff(edges.ravel()[order]), minlength=3)
-    own, change, overlap = (gaps[gaps < LONGEST_GAP_SECONDS] for gaps in map(np.array, (own_pauses, change_pauses, overlaps)))
+    own, change, overlap = (
+        gaps[gaps < LONGEST_GAP_SECONDS] for gaps in map(np.array, (own_pauses, change_pauses, overlaps))
+    )
     speech, span = max(seconds[1:].sum(), 1e-9), max(seconds.sum(), 1e-9)
     return TurnTaking(own, change, overlap, sum(lengths) / max(len(lengths), 1), seconds[2] / speech, seconds[0] / span)
 

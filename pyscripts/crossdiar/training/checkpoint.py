@@ -36,7 +36,9 @@ class TrainingState:
         groups = {"model": self.model.state_dict(), "average": self.average}
         for number, optimizer in enumerate(self.optimizers):
             groups |= {f"{number}:{index}": state for index, state in optimizer.state_dict()["state"].items()}
-        tensors = {f"{group}/{name}": value.contiguous() for group, its in groups.items() for name, value in its.items()}
+        tensors = {
+            f"{group}/{name}": value.contiguous() for group, its in groups.items() for name, value in its.items()
+        }
         counters = {name: getattr(self, name) for name in ("step", "seconds", "history", "averaged_epochs")}
         for leftover in path.parent.glob(f".part*.{path.name}"):  # from a run that was killed while saving
             leftover.unlink()

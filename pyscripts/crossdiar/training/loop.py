@@ -140,7 +140,9 @@ class Trainer:
         return [count > 0 for count in raised]
 
     def _seed_dropout(self) -> None:
-        seed = int(np.random.SeedSequence([self.config.seed, self.state.step, self.processes.rank]).generate_state(1)[0])
+        seed = int(
+            np.random.SeedSequence([self.config.seed, self.state.step, self.processes.rank]).generate_state(1)[0]
+        )
         device = self.processes.device
         (torch.cuda.manual_seed if device.type == "cuda" else torch.default_generator.manual_seed)(seed)
 

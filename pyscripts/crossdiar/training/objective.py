@@ -65,4 +65,6 @@ class Objective(nn.Module):
                 domains = torch.full((len(guesses),), part.domain, device=device)
                 domain_loss = F.cross_entropy(guesses, domains, reduction="sum")
                 domains_right = (guesses.argmax(1) == domains).float().sum()
-        return Sums(permutation_invariant_loss(logits, here(part.labels), here(part.weights)), domain_loss, domains_right)
+        return Sums(
+            permutation_invariant_loss(logits, here(part.labels), here(part.weights)), domain_loss, domains_right
+        )

@@ -14,7 +14,7 @@ from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
-from crossdiar.models.folder import WEIGHTS, ModelCard, Provenance, load_model, save_model
+from crossdiar.models.folder import WEIGHTS, ModelCard, Provenance, load_model, refuse_other_config, save_model
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Stream
 from crossdiar.training.corpora import Corpus, open_corpus
@@ -69,7 +69,13 @@ def adapt(
         if method == "dann" and source:
             from_target = min(max(round(settings.target_share * settings.batch_size), 1), settings.batch_size - 1)
             streams = [
-                Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size - from_target, frames, settings.seed),
+                Stream(
+                    run.open_labelled(source, "source"),
+                    SOURCE,
+                    settings.batch_size - from_target,
+                    frames,
+                    settings.seed,
+                ),
                 Stream(corpus, TARGET, from_target, frames, settings.seed),
             ]
         else:
@@ -93,6 +99,7 @@ def _shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
 
 class _Run:
     def __init__(self, config: Config, settings: TrainingConfig, out: Path, processes: Processes) -> None:
+        refuse_other_config(out)
         self.config, self.settings, self.out, self.processes = config, settings, out, processes
 
     def open(self, path: Path, role: str, use_labels: bool = True) -> Corpus:

@@ -1,0 +1,60 @@
+"""A corpus and a model so small that training takes a moment. Each speaker is a hum at a pitch of their own."""
+
+import numpy as np
+import torch
+
+from crossdiar.config import load_config
+from crossdiar.data.audio import write_audio
+from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.models.eend import BsacEend
+from crossdiar.models.folder import ModelCard
+
+RATE = 8000
+TINY_YAML = """
+model: {channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32, kernel: 5, dropout: 0.1}
+source: {speeds: [1.0]}
+mixtures: {train: 24, dev: 3, test: 3, target: 4}
+simulation: {utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1}
+target_simulation: {utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1, channel: {band: [300, 3000]}}
+training: {epochs: 3, steps_per_epoch: 4, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
+adaptation: {epochs: 3, steps_per_epoch: 3, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
+compute: {device: cpu, precision: float32}
+"""
+
+
+def hum(hertz, seconds):
+    times = np.arange(round(seconds * RATE)) / RATE
+    harmonics = sum(np.sin(2 * np.pi * hertz * k * times) / k for k in range(1, int(3500 / hertz)))
+    return (0.1 * harmonics * (1 + 0.3 * np.sin(2 * np.pi * 4 * times))).astype(np.float32)
+
+
+def write_speakers(path, count=6):
+    rng = np.random.default_rng(count)
+    for speaker in range(count):
+        pieces = [np.pad(hum(100 + 45 * speaker, rng.uniform(0.8, 2)), RATE // 4) for _ in range(5)]
+        samples = np.concatenate(pieces)
+        write_audio(path / f"s{speaker}" / f"s{speaker}.wav", samples + rng.normal(0, 1e-4, len(samples)), RATE)
+    return path
+
+
+def write_calls(path, count=4, labelled=True, seed=0):
+    """Two speakers by turns, with a pause between."""
+    rng, turns = np.random.default_rng(seed), {}
+    for call in (f"call{seed}{number}" for number in range(count)):
+        pitches, pieces, turns[call] = rng.choice([110, 170, 250, 330], 2, replace=False), [], []
+        for turn in range(4):
+            start, seconds = sum(map(len, pieces)) / RATE, round(rng.uniform(1, 2), 2)
+            turns[call].append(Turn(start, start + seconds, "AB"[turn % 2]))
+            pieces.append(np.pad(hum(pitches[turn % 2], seconds), (0, RATE // 2)))
+        samples = np.concatenate(pieces)
+        write_audio(path / f"{call}.wav", samples + rng.normal(0, 0.003, len(samples)), RATE)
+    if labelled:
+        write_rttm(path / "ref.rttm", turns)
+    return path
+
+
+def untrained(*settings):
+    config = load_config([], ["model={channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32}", *settings])
+    torch.manual_seed(0)
+    card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
+    return BsacEend(config.model, config.features.num_bins).eval(), card
