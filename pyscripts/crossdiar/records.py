@@ -51,11 +51,16 @@ def start_step(out: Path, step: Mapping[str, Any]) -> None:
         (out / FINISHED).replace(out / STARTED)
         for name in marks.keys() & outputs.keys():
             (out / name).unlink()
-    elif not (out / STARTED).is_file() and file_marks(out):
+        others = sorted(marks.keys() - outputs.keys())
+    elif (out / STARTED).is_file():
+        others = json.loads(read_text(out / STARTED))["others"]
+    elif others := list(file_marks(out)):
         raise CrossdiarError(f"{out}: holds files that the recipe did not write; move them, or choose another folder")
-    write_text(out / STARTED, json.dumps(step))
+    write_text(out / STARTED, json.dumps({**step, "others": others}))
 
 
 def finish_step(out: Path) -> None:
-    write_text(out / FINISHED, json.dumps({**json.loads(read_text(out / STARTED)), "outputs": file_marks(out)}))
+    record = json.loads(read_text(out / STARTED))
+    record["outputs"] = {name: mark for name, mark in file_marks(out).items() if name not in record["others"]}
+    write_text(out / FINISHED, json.dumps(record))
     (out / STARTED).unlink()

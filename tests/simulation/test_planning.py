@@ -31,8 +31,8 @@ def own_turns(turns):
 
 @pytest.mark.parametrize(("speakers", "beta"), [(1, 2), (2, 2), (3, 5), (4, 9)])
 def test_sm_follows_fujitas_recipe(toy, tmp_path, speakers, beta):
-    settings = f"simulation={{num_speakers: [{speakers}], utterances: [10, 20], min_utterance_seconds: 1.5, mean_silence: null}}"
-    plans = plan(toy, tmp_path, settings)
+    defaults = "simulation={utterances: [10, 20], min_utterance_seconds: 1.5, mean_silence: null}"
+    plans = plan(toy, tmp_path, defaults, f"simulation.num_speakers=[{speakers}]")
     tracks = [own_turns(turns) for turns in all_turns(plans)]
     assert {len(mixture) for mixture in tracks} == {speakers}
     tracks = [track for mixture in tracks for track in mixture]

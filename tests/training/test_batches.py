@@ -24,7 +24,11 @@ def test_labels_and_outputs_line_up_at_every_length(toy, tmp_path):
     network, _ = untrained()
     for extra in range(11):
         part = make_part(stream, [stream.chunk(extra)], 2)
-        assert network(part.inputs, part.lengths).shape == part.labels.shape == (1, 30 + (extra > 0), 2)
+        assert network(part.inputs, part.lengths).shape == part.labels.shape
+        alone = network(part.inputs[:, : 300 + extra])
+        assert (
+            part.weights.sum() == alone.shape[1] - (0 < extra <= 5) == 30 + (extra > 5)
+        )  # a frame counts by its middle
         loud = part.inputs[0].amax(1).view(-1, 10).median(1).values > 10
         assert torch.equal(part.labels[0, :, 0].bool(), loud)
 

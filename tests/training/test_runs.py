@@ -81,11 +81,11 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(
 ):
     every_step = [] if status == 75 else ["compute.checkpoint_minutes=0"]
     broken = arguments(toy, command, model, tmp_path / "broken", *every_step)
-    done = run(sys.executable, "-c", INTERRUPTED, int(number), where, 8, *broken, check=False)
+    done = run(sys.executable, "-c", INTERRUPTED, int(number), where, 7, *broken, check=False)
     assert done.returncode == status, done.stderr
     assert not (tmp_path / "broken" / "model.safetensors").exists()
 
-    assert f"going on from step {8 if status == 75 else 7}" in run("crossdiar", *broken).stderr
+    assert f"going on from step {8 if status == 75 else 6}" in run("crossdiar", *broken).stderr
     run("crossdiar", *arguments(toy, command, model, tmp_path / "unbroken"))
     torch.testing.assert_close(weights(tmp_path / "broken"), weights(tmp_path / "unbroken"), atol=0, rtol=0)
     assert len(list((tmp_path / "broken" / "checkpoints").iterdir())) == 1

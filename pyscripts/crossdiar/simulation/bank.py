@@ -34,7 +34,8 @@ class Session(NamedTuple):
 
 def write_part(path: Path, share: Share, sample_rate: int, sessions: Iterable[tuple[Session, list[np.ndarray]]]) -> int:
     """Write one job's clips, and return how many samples they hold."""
-    names, tables, offset = [], [np.zeros(0, CLIP)], 0
+    names: list[Session] = []
+    tables, offset = [np.zeros(0, CLIP)], 0
     with atomic_path(path / f"part.{share.job}.pcm") as scratch, scratch.open("wb") as file:
         for session, clips in sessions:
             rows = []

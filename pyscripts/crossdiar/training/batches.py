@@ -33,10 +33,11 @@ class Stream:
     """A corpus's chunks without end. Each epoch visits them all, in a new order and with new boundaries."""
 
     def __init__(self, corpus: Corpus, domain: int, per_step: int, chunk_frames: int, seed: int) -> None:
-        self.corpus, self.domain, self.per_step, self.chunk_frames = corpus, domain, per_step, chunk_frames
+        self.corpus, self.domain, self.per_step = corpus, domain, per_step
         self._seed = [seed, domain]
         self._frames = -(-corpus.fbank_frames // SUBSAMPLING)
-        self._firsts = np.concatenate([[0], np.cumsum(-(-self._frames // chunk_frames))])
+        self.chunk_frames = min(chunk_frames, int(self._frames.max()))
+        self._firsts = np.concatenate([[0], np.cumsum(-(-self._frames // self.chunk_frames))])
         self._order = (-1, np.zeros(0, np.int64))
 
     def __len__(self) -> int:
@@ -68,7 +69,8 @@ def fit_speakers(talking: np.ndarray, labelled: np.ndarray, speakers: int) -> tu
 
 
 def make_part(stream: Stream, chunks: Sequence[Chunk], speakers: int) -> Part:
-    frames = max(chunk.frames for chunk in chunks)
+    """Always of the stream's chunk length, so that a chunk is rendered alike whatever stands beside it."""
+    frames = stream.chunk_frames
     labels, weights = np.zeros((len(chunks), frames, speakers), np.float32), np.zeros((len(chunks), frames), np.float32)
     lengths = []
     for row, chunk in enumerate(chunks):
@@ -117,15 +119,18 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
             positions = range(step * stream.per_step, (step + 1) * stream.per_step)
             mine = positions[(self.rank - dealt) % self.processes :: self.processes]
             dealt += stream.per_step
-            # Like lengths go together, to spare padding.
+            # Short chunks go together, so that most parts need no mask.
             drawn = sorted(map(stream.draw, mine), key=lambda pair: -pair[0].frames)
             for first in range(0, len(drawn), self.pass_chunks):
                 chunks, rngs = zip(*drawn[first : first + self.pass_chunks], strict=True)
-                parts.append(make_part(stream, chunks, self.speakers)._replace(masks=self._masks(chunks, rngs)))
+                masks = self._masks(chunks, rngs, SUBSAMPLING * stream.chunk_frames)
+                parts.append(make_part(stream, chunks, self.speakers)._replace(masks=masks))
         return parts
 
-    def _masks(self, chunks: Sequence[Chunk], rngs: Sequence[np.random.Generator]) -> tuple[Tensor, Tensor] | None:
-        augment, bins, size = self.augment, self.num_bins, SUBSAMPLING * max(chunk.frames for chunk in chunks)
+    def _masks(
+        self, chunks: Sequence[Chunk], rngs: Sequence[np.random.Generator], size: int
+    ) -> tuple[Tensor, Tensor] | None:
+        augment, bins = self.augment, self.num_bins
         if not (augment.time_masks or augment.frequency_masks):
             return None
         in_time = [

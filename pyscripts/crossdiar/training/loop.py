@@ -78,8 +78,8 @@ class Trainer:
             state.restore(checkpoint, device)
             self.monitor = Monitor(state, self.processes, self.steps, self.domain_chance)
             log.info("going on from step %d of %s", state.step, checkpoint)
-        log.info("training on %d x %s in %s", self.processes.count, device.type, self.objective.precision)
         with self.processes.catching_stop_signals():
+            log.info("training on %d x %s in %s", self.processes.count, device.type, self.objective.precision)
             last_save = time.monotonic()
             for parts in self.load():
                 overdue = time.monotonic() - last_save >= 60 * self.compute.checkpoint_minutes
