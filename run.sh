@@ -28,7 +28,7 @@ target_speech='' target_noise='' target_rirs='' target_devices='' # to simulate 
 num_speakers='' train_config='' labels=auto
 store=none # or audio or features: write the training mixtures out, instead of rendering them during training
 dscore=''  # a checkout of dscore, to check the scores against
-nj=$(getconf _NPROCESSORS_ONLN) num_procs=1 num_nodes=1
+nj=$(OMP_NUM_THREADS='' nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) num_procs=1 num_nodes=1
 ((nj <= 8)) || nj=8
 
 _configs=() _settings=()
