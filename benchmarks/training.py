@@ -23,7 +23,7 @@ from crossdiar.training.processes import Processes
 # At the paper's 64 chunks, stock layers need more memory than a small machine has.
 BATCH = {"cpu": 16, "cuda": 64}
 STEPS = {"cpu": 1, "cuda": 20}
-ROUNDS = 5
+ROUNDS = 3
 TARGET_RATE_SHARE = 0.55
 MOST_DATA_SHARE = 0.15
 
@@ -44,7 +44,8 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
     check = _same_loss(trainer, parts, stock, features, labels)
     optimizer = torch.optim.Adam(stock.parameters(), 1e-4)
     batches, steps, precision = iter(trainer.load()), STEPS[device.type], trainer.objective.precision
-    square = torch.randn(*[2048 if device.type == "cpu" else 8192] * 2, device=device, dtype=precision)
+    float32_square = torch.randn(*[2048 if device.type == "cpu" else 8192] * 2, device=device)
+    square = float32_square.to(precision)
 
     def repeated(job: Callable[[], object]) -> Callable[[], None]:
         def run() -> None:
@@ -61,9 +62,12 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
         lambda: in_float32.step(parts),
         lambda: stock_step(stock, optimizer, features, labels),
         lambda: [square @ square for _ in range(10)],
+        lambda: [float32_square @ float32_square for _ in range(3)],
     ]
     timings = time_in_turn(*map(repeated, jobs), rounds=ROUNDS)
-    step, whole, float32_step, stock_seconds, products = (timing.seconds / steps for timing in timings)
+    step, whole, float32_step, stock_seconds, products, float32_products = (
+        timing.seconds / steps for timing in timings
+    )
 
     machine_rate, rate = 10 * 2 * len(square) ** 3 / products, _operations(config, features.shape) / step
     audio_seconds = features.shape[0] * features.shape[1] / 100
@@ -74,6 +78,7 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
         "gflops": round(rate / 1e9),
         "matrix_product_gflops": round(machine_rate / 1e9),
         "share_of_that_rate": round(rate / machine_rate, 3),
+        "share_in_float32": round(rate * step / float32_step / (3 * 2 * len(square) ** 3 / float32_products), 3),
         "share_met": rate / machine_rate >= TARGET_RATE_SHARE,
     }
     return [

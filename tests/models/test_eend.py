@@ -101,8 +101,8 @@ def test_pooling_follows_its_equations(name):
 def test_dropout_has_the_rate_and_the_independence_of_the_stock_one():
     torch.manual_seed(0)
     dropout, ones = Dropout(0.1), torch.ones(400, 500)
-    first, second = dropout(ones), dropout(ones)
-    assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    first, second = dropout(ones.clone()), 2 * (dropout.add(ones, ones, 0.5) - 1)
+    assert [*first.unique().tolist(), *second.unique().tolist()] == pytest.approx([0, 1 / 0.9] * 2)
     assert (first == 0).float().mean().item() == pytest.approx(0.1, abs=0.003)
     for a, b in (first, second), (first[1:], first[:-1]), (first[:, 1:], first[:, :-1]):
         assert ((a == 0) & (b == 0)).float().mean().item() == pytest.approx(0.01, abs=0.001)

@@ -16,7 +16,6 @@ class FeedForward(nn.Sequential):
             nn.SiLU(),
             Dropout(config.dropout),
             nn.Linear(config.feed_forward, config.width),
-            Dropout(config.dropout),
         )
 
 
@@ -29,7 +28,6 @@ class SelfAttention(nn.Module):
         self.norm = nn.LayerNorm(config.width)
         self.project_in = nn.Linear(config.width, 3 * config.width)
         self.project_out = nn.Linear(config.width, config.width)
-        self.dropout = Dropout(config.dropout)
 
     def forward(self, frames: Tensor, valid: Tensor | None) -> Tensor:
         projected = self.project_in(self.norm(frames)).unflatten(2, (3, self.heads, -1))
@@ -39,7 +37,7 @@ class SelfAttention(nn.Module):
             attended = _attend_by_products(query, key, value, mask)
         else:
             attended = F.scaled_dot_product_attention(query, key, value, mask)
-        return self.dropout(self.project_out(attended.transpose(1, 2).flatten(2)))
+        return self.project_out(attended.transpose(1, 2).flatten(2))
 
 
 def _attend_by_products(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
@@ -62,14 +60,13 @@ class Convolution(nn.Module):
         self.depthwise = nn.Conv2d(width, width, (kernel, 1), padding=(kernel // 2, 0), groups=width)
         self.norm_out = nn.LayerNorm(width)
         self.project_out = nn.Linear(width, width)
-        self.dropout = Dropout(config.dropout)
 
     def forward(self, frames: Tensor, valid: Tensor | None) -> Tensor:
         gated = F.glu(self.project_in(self.norm_in(frames)))
         if valid is not None:
             gated = gated * valid[:, :, None].to(gated.dtype)
         mixed = self.depthwise(gated[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).squeeze(2)
-        return self.dropout(self.project_out(F.silu(self.norm_out(mixed))))
+        return self.project_out(F.silu(self.norm_out(mixed)))
 
 
 class ConformerBlock(nn.Module):
@@ -79,10 +76,11 @@ class ConformerBlock(nn.Module):
         self.attention = SelfAttention(config)
         self.convolution = Convolution(config)
         self.feed_forward_out = FeedForward(config)
+        self.dropout = Dropout(config.dropout)
         self.norm = nn.LayerNorm(config.width)
 
     def forward(self, frames: Tensor, valid: Tensor | None) -> Tensor:
-        frames = frames.add(self.feed_forward_in(frames), alpha=0.5)
-        frames = frames + self.attention(frames, valid)
-        frames = frames + self.convolution(frames, valid)
-        return self.norm(frames.add(self.feed_forward_out(frames), alpha=0.5))
+        frames = self.dropout.add(frames, self.feed_forward_in(frames), 0.5)
+        frames = self.dropout.add(frames, self.attention(frames, valid))
+        frames = self.dropout.add(frames, self.convolution(frames, valid))
+        return self.norm(self.dropout.add(frames, self.feed_forward_out(frames), 0.5))

@@ -10,18 +10,28 @@ from torch import Tensor, nn
 _OFFSETS = 1 << 20
 
 
-@lru_cache(maxsize=8)
-def _mask_pool(rate: float, size: int, dtype: torch.dtype) -> Tensor:
+@lru_cache(maxsize=16)
+def _mask_pool(rate: float, scale: float, size: int, dtype: torch.dtype) -> Tensor:
     kept = np.random.default_rng(0).random(size + _OFFSETS, np.float32) >= rate
-    return torch.from_numpy(kept).to(dtype) / (1 - rate)
+    return torch.from_numpy(kept).to(dtype) * (scale / (1 - rate))
 
 
 class Dropout(nn.Dropout):
     """On a CPU, each mask is a window at a random place in one long sequence of independent draws."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and self.p and input.is_cpu):
-            return F.dropout(input, self.p, self.training)
-        pool = _mask_pool(self.p, 1 << input.numel().bit_length(), input.dtype)
+        """It may overwrite its input."""
+        mask = self._cheap_mask(input, 1)
+        return F.dropout(input, self.p, self.training) if mask is None else input.mul_(mask)
+
+    def add(self, residual: Tensor, branch: Tensor, scale: float = 1) -> Tensor:
+        """`residual + scale * dropout(branch)`, in one pass over memory."""
+        mask = self._cheap_mask(branch, scale)
+        return residual.add(self(branch), alpha=scale) if mask is None else residual.addcmul(branch, mask)
+
+    def _cheap_mask(self, like: Tensor, scale: float) -> Tensor | None:
+        if not (self.training and self.p and like.is_cpu):
+            return None
+        pool = _mask_pool(self.p, scale, 1 << like.numel().bit_length(), like.dtype)
         start = int(torch.randint(_OFFSETS, ()))
-        return input * pool[start : start + input.numel()].view(input.shape)
+        return pool[start : start + like.numel()].view(like.shape)

@@ -4,6 +4,8 @@ Each is a 1x1 convolution and then a depthwise one. They are computed as matrix 
 of PyTorch's strided depthwise convolution costs more than the rest of the model.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -53,14 +55,35 @@ class Subsampler(nn.Module):
         hidden = second.pointwise.weight.flatten(1) @ hidden
 
         # An output sees its own five rows and the first two of the next five. Along frequency, the kernel is a band
-        # matrix; those of the two parts stand side by side, so that one product serves both.
+        # matrix; those of the two parts are stacked, so that one product serves both.
         channels, (_, bins, output_bins) = len(hidden), self.tap_of_bin.shape
         rows = F.pad(second.depthwise.weight[:, 0], (0, 0, 0, 3)).view(channels, 2, 5, 7)
-        bands = torch.einsum("cprk,kio->cripo", rows, self.tap_of_bin).reshape(channels, 5 * bins, 2 * output_bins)
-        parts = (hidden.view(channels, -1, 5 * bins) @ bands).view(channels, batch, outputs + 1, 2, output_bins)
-        own, next_ = parts.permute(3, 1, 2, 0, 4).contiguous().unbind()
-        hidden = own[:, :-1] + next_[:, 1:] + second.depthwise.bias[:, None].to(parts.dtype)
-        return self.project(hidden.relu_().flatten(2))
+        bands = torch.einsum("cprk,kio->cpori", rows, self.tap_of_bin).reshape(channels, 2 * output_bins, 5 * bins)
+        hidden = _BandProduct.apply(bands, hidden.view(channels, -1, 5 * bins))
+        hidden = (hidden + second.depthwise.bias[:, None, None].to(hidden.dtype)).relu_()
+        return self.project(hidden.flatten(0, 1).T).view(batch, outputs + 1, -1)[:, :-1].contiguous()
+
+
+class _BandProduct(torch.autograd.Function):
+    """Channels by bins by groups of rows: each group's own part, plus the next group's part.
+
+    Autograd would return the large gradient transposed, and then have to copy it.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, bands: Tensor, groups: Tensor) -> Tensor:
+        ctx.save_for_backward(bands, groups)
+        own, next_ = (bands @ groups.mT).chunk(2, dim=1)
+        total = own.clone(memory_format=torch.contiguous_format)
+        total[:, :, :-1] += next_[:, :, 1:]
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        bands, groups = ctx.saved_tensors
+        own = gradients[0].contiguous()
+        both = torch.cat([own, F.pad(own[:, :, :-1], (1, 0))], dim=1)
+        return both @ groups, both.mT @ bands
 
 
 def _patches(features: Tensor, lengths: Tensor, outputs: int) -> Tensor:
