@@ -1,4 +1,4 @@
-# A model and a schedule for CPUs.
+# A model and a schedule for CPUs. docs/results.md has the trials that chose them.
 model:
   channels: 16
   width: 128
@@ -15,8 +15,8 @@ simulation:
 training:
   epochs: 20
   steps_per_epoch: 500
-  batch_size: 16
-  chunk_seconds: 16
+  batch_size: 8
+  chunk_seconds: 32
   optimizer: muon
   learning_rate: 0.003
   schedule: linear
@@ -29,8 +29,10 @@ adaptation:
   steps_per_epoch: 30
   batch_size: 16
   chunk_seconds: 16
-  learning_rate: 0.0003
+  optimizer: muon
+  learning_rate: 0.001
   schedule: linear
   warmup_steps: 20
   average_last: 3
+  domain_weight: 0.02
   domain_ramp: 1

@@ -24,7 +24,7 @@ from crossdiar.training.optimizers import learning_rate, make_optimizers
 from crossdiar.training.processes import Processes, ignore_stop_signals
 
 # Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, about 6 GB for the paper's model.
-PASS_SECONDS = {"cpu": 256, "cuda": 3200}
+PASS_SECONDS = {"cpu": 400, "cuda": 3200}
 CURVE_POINTS = 200
 MOST_STEPS_BETWEEN_POINTS = 200
 MOST_DEV_CHUNKS = 256
