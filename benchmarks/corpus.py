@@ -36,10 +36,10 @@ def make_corpus(work: Path) -> Corpus:
     """What the speakers say makes no difference to the time, so each is a noise cut into turns of 1.5 to 5 s."""
     path, rng = work / "corpus", np.random.default_rng(0)
     folder = DataFolder(path, {}, shared_speaker_ids=True)
-    for name in map("speaker{:02d}".format, range(SPEAKERS)):
+    for name in map("session{:02d}".format, range(SPEAKERS)):
         edges = np.cumsum(np.column_stack([np.full(UTTERANCES, 0.5), rng.uniform(1.5, 5, UTTERANCES)])).round(2)
         folder.audio[name] = file = path / "speech" / f"{name}.wav"
-        folder.turns[name] = [Turn(start, end, name) for start, end in edges.reshape(-1, 2).tolist()]
+        folder.turns[name] = [Turn(start, end, f"speaker-of-{name}") for start, end in edges.reshape(-1, 2).tolist()]
         write_audio(
             file, np.resize(0.2 * generate_noise(rng, SAMPLE_RATE), int(edges[-1] + 1) * SAMPLE_RATE), SAMPLE_RATE
         )

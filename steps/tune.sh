@@ -9,5 +9,5 @@ help_message="usage: $0 [--cmd LAUNCHER] CONFIG MODEL DEV OUT"
 config=$1 model=$2 dev=$3 out=$4
 
 begin_step "$out" --config "$config" --sections decoding scoring --inputs "$model" "$dev"
-run_job "$out/log/tune" tune --config "$config" --model "$model" --dev "$dev" --out "$out"
+run_job "$out/log/tune" tune --config "$config" --set compute.device=cpu --model "$model" --dev "$dev" --out "$out"
 finish_step "$out"

@@ -105,6 +105,9 @@ simulate_set() {
 name_tests() {
   local path name taken=" train source-dev source-test target target-dev target-split ${target_speech:+target-test }"
   [[ -z $target || -z $target_speech ]] || die "give --target or --target-speech, not both"
+  for name in speech target_speech; do
+    [[ ! $test_speech -ef ${!name} ]] || die "--test-speech is also --${name//_/-}; test speakers are never trained on"
+  done
   test_names=()
   for path in ${tests[@]+"${tests[@]}"}; do
     for name in target dev; do

@@ -41,9 +41,11 @@ withdraw_results() {
 # supervise COMMAND...: run it so that a signal to this script reaches it.
 supervise() {
   "$@" &
-  local child=$!
+  local child=$! status=0
   trap 'kill -TERM $child; wait $child; exit 143' TERM INT HUP
-  wait $child
+  wait $child || status=$?
+  trap - TERM INT HUP
+  return $status
 }
 
 # run_job LOG_STEM crossdiar-arguments...     one job, through $cmd

@@ -21,14 +21,15 @@ from crossdiar.share import Share
 from crossdiar.simulation.plans import Plans, is_plan
 
 # torch is imported inside the jobs alone: joining would spend longer loading it than working.
+# The jobs keep to the CPU, where a GPU that they can see may be someone else's.
 
 
-def render_share(source: Path, out: Path, share: Share, device_name: str = "auto") -> None:
+def render_share(source: Path, out: Path, share: Share) -> None:
     from crossdiar.compute import choose_device
     from crossdiar.simulation.rendering import render
 
     refuse_to_overwrite(out, source)
-    plans, device = Plans(source), choose_device(device_name)
+    plans, device = Plans(source), choose_device("cpu")
     for index in progress(share.of(range(len(plans))), "rendering"):
         write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
 
@@ -55,7 +56,7 @@ def _as_folder(plans: Plans, audio: Callable[[str], AudioSource]) -> DataFolder:
     )
 
 
-def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share, device_name: str = "auto") -> None:
+def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share) -> None:
     """Extract features from a data folder, or straight from mixture plans."""
     from crossdiar.compute import choose_device
     from crossdiar.data.fbank import Fbank
@@ -63,8 +64,8 @@ def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share, 
 
     refuse_to_overwrite(out, source)
     (out / SETTINGS).unlink(missing_ok=True)
-    device = choose_device(device_name)
-    fbank = Fbank(config).to(device)
+    device = choose_device("cpu")
+    fbank = Fbank(config)
     loaders: dict[str, Callable[[], np.ndarray]]
     if is_plan(source):
         plans = Plans(source)
@@ -75,7 +76,7 @@ def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share, 
         loaders = {name: partial(_read_samples, audio[name], config.sample_rate) for name in sorted(audio)}
 
     def extract(name: str) -> np.ndarray:
-        return fbank.of_recording(loaders[name]()).cpu().numpy()
+        return fbank.of_recording(loaders[name]()).numpy()
 
     write_features(out, share.job, each_recording(share.of(list(loaders)), extract, "extracting Fbank"))
 
