@@ -28,6 +28,11 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def likes_big_batches(device: torch.device) -> bool:
+    """A GPU wants a whole batch in each operation, and a CPU pieces that fit its cache."""
+    return device.type != "cpu"
+
+
 def _keep_freed_memory() -> None:
     """glibc hands big buffers back to the kernel, and each step then pays a page fault for every page of them."""
     if platform.libc_ver()[0] == "glibc":

@@ -4,8 +4,10 @@ import torch
 from scipy.signal import correlate, fftconvolve
 
 from crossdiar.cli.main import main
+from crossdiar.data import fbank
 from crossdiar.data.audio import read_audio
 from crossdiar.data.layouts import open_folder
+from crossdiar.simulation import rendering
 from crossdiar.simulation.codecs import through_codec
 from crossdiar.simulation.generated import generate_room
 from crossdiar.simulation.planning import plan_mixtures
@@ -62,6 +64,17 @@ def test_a_stretch_is_a_slice_of_the_whole_but_for_its_level(toy, tmp_path):
         level = np.linalg.norm(stretch) / np.linalg.norm(piece)
         assert level == pytest.approx(1, abs=0.2)
         np.testing.assert_allclose(stretch, level * piece, atol=1e-4)
+
+
+def test_whole_batches_as_on_a_gpu_give_the_same_features_and_stay_on_their_device(toy, tmp_path, monkeypatch):
+    plans = plan(toy, tmp_path, "simulation.channel.band=[300, 3400]", devices=toy.banks["rirs"])
+    dry, extract = gather(plans, [(index, 4000) for index in range(6)], 100_000), fbank.Fbank(toy.config().features)
+    one_by_one = extract(mix(dry, CPU))
+    for module in fbank, rendering:
+        monkeypatch.setattr(module, "likes_big_batches", lambda _: True)
+    torch.testing.assert_close(extract(mix(dry, CPU)).exp(), one_by_one.exp(), rtol=0.01, atol=1)
+    elsewhere = extract.to("meta")(mix(dry, torch.device("meta")))
+    assert elsewhere.is_meta and elsewhere.shape == one_by_one.shape
 
 
 @pytest.mark.parametrize("snr", [5, 20])

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from crossdiar.compute import likes_big_batches
 from crossdiar.config import FeatureConfig
 from crossdiar.data.audio import INT16_SCALE
 
@@ -49,7 +50,7 @@ class Fbank(nn.Module):
         """Batch by frames by bins, for audio in [-1, 1] that already has its margins."""
         frames = (audio.shape[1] - self.length) // self.shift + 1
         features = audio.new_empty(len(audio), frames, self.config.num_bins)
-        rows, step = (len(audio), 1 << 16) if audio.is_cuda else (1, _CPU_BLOCK_FRAMES)
+        rows, step = (len(audio), 1 << 16) if likes_big_batches(audio.device) else (1, _CPU_BLOCK_FRAMES)
         padded_frames = audio.new_zeros(rows, min(step, frames), self.fft_size)
         for row in range(0, len(audio), rows):
             for first in range(0, frames, step):

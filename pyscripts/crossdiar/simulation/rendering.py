@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from crossdiar.compute import likes_big_batches
 from crossdiar.config import ChannelConfig
 from crossdiar.data.audio import INT16_SCALE
 from crossdiar.simulation.bank import Bank
@@ -89,7 +90,7 @@ def mix(dry: DryAudio, device: torch.device) -> Tensor:
     before, after = _context(dry.sample_rate)
     tracks, gains, rooms = (part.to(device, non_blocking=True) for part in (dry.tracks, dry.gains, dry.rooms))
     audio = torch.empty(len(tracks), tracks.shape[2] - before - after, device=device)
-    group = len(tracks) if audio.is_cuda else 1  # one mixture's tracks fit in a CPU's cache
+    group = len(tracks) if likes_big_batches(device) else 1
     for first in range(0, len(tracks), group):
         signals = tracks[first : first + group].float()
         heard = signals[:, :, before:-after]
