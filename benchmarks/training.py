@@ -59,13 +59,14 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
     jobs = [
         lambda: trainer.step(parts),
         lambda: trainer.step(next(batches)),
+        lambda: [_with_features(part, trainer) for part in next(batches)],
         lambda: in_float32.step(parts),
         lambda: stock_step(stock, optimizer, features, labels),
         lambda: [square @ square for _ in range(10)],
         lambda: [float32_square @ float32_square for _ in range(3)],
     ]
     timings = time_in_turn(*map(repeated, jobs), rounds=ROUNDS)
-    step, whole, float32_step, stock_seconds, products, float32_products = (
+    step, whole, data, float32_step, stock_seconds, products, float32_products = (
         timing.seconds / steps for timing in timings
     )
 
@@ -81,11 +82,14 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
         "share_in_float32": round(rate * step / float32_step / (3 * 2 * len(square) ** 3 / float32_products), 3),
         "share_met": rate / machine_rate >= TARGET_RATE_SHARE,
     }
+    # A CPU makes each batch between steps. A GPU's loaders work alongside, so there the cost is the difference.
     return [
         Comparison(
             f"Training step of paper, {len(features)} x 50 s", "stock layers", step, stock_seconds, 3, check, details
         ),
-        _whole_loop(corpus, config, device, whole, data_share=1 - step / whole),
+        _whole_loop(
+            corpus, config, device, whole, data_share=data / whole if device.type == "cpu" else 1 - step / whole
+        ),
     ]
 
 
@@ -124,7 +128,7 @@ def _operations(config: Config, shape: torch.Size) -> float:
 
 
 def _whole_loop(corpus: Corpus, config: Config, device: torch.device, seconds: float, data_share: float) -> Comparison:
-    batch, steps, workers = config.training.batch_size, *((4, 1) if device.type == "cpu" else (12, 6))
+    batch, steps, workers = config.training.batch_size, *((2, 1) if device.type == "cpu" else (12, 6))
     model = config.model.model_dump()
     peer = corpus.ask_lhotse(
         job="train", model=model, batch=batch, seconds=50, steps=steps, device=device.type, workers=workers

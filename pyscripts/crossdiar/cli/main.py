@@ -62,6 +62,8 @@ def _run(words: list[str]) -> int:
     name = overview.parse_args(words[:1] or ["--help"]).command
     if name not in COMMANDS:
         overview.error(f"unknown command {name}{suggestion(name, COMMANDS)}")
+    if name == "score" and "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting numpy's threads costs more than they save here
     command = importlib.import_module(f"crossdiar.cli.{name}")
     parser = argparse.ArgumentParser(prog=f"crossdiar {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
