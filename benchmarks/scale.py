@@ -29,6 +29,7 @@ def measure(work: Path, _device: str) -> list[Comparison]:
     write_rttm(work / "turns.rttm", {"call": [Turn(3 * i, 3 * i + 2.4 + i % 3 / 2, "AABAB"[i % 5]) for i in range(99)]})
     sounds = "--noise", banks["noise"].path, "--rirs", banks["rirs"].path
     results = []
+    details: dict[str, object]
     for method, options in ("SM", []), ("SC", ["--turns", work / "turns.rttm"]):
         seconds, megabytes = _run("simulate", work / f"large-{method}", "--speech", large, *sounds, *options)
         if (planned := len(np.load(work / f"large-{method}" / "mixtures.npy"))) != MIXTURES:
