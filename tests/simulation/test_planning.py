@@ -32,7 +32,7 @@ def own_turns(turns):
 @pytest.mark.parametrize(("speakers", "beta"), [(1, 2), (2, 2), (3, 5), (4, 9)])
 def test_sm_follows_fujitas_recipe(toy, tmp_path, speakers, beta):
     defaults = "simulation={utterances: [10, 20], min_utterance_seconds: 1.5, mean_silence: null}"
-    plans = plan(toy, tmp_path, defaults, f"simulation.num_speakers=[{speakers}]")
+    plans = plan(toy, tmp_path, defaults, f"simulation.num_speakers=[{speakers}]", count=1000)
     tracks = [own_turns(turns) for turns in all_turns(plans)]
     assert {len(mixture) for mixture in tracks} == {speakers}
     tracks = [track for mixture in tracks for track in mixture]
@@ -41,7 +41,7 @@ def test_sm_follows_fujitas_recipe(toy, tmp_path, speakers, beta):
     silences = np.array([after.start - before.end for track in tracks for before, after in pairwise(track)])
     assert silences.min() >= 0
     assert [silences.mean(), silences.std()] == pytest.approx([beta, beta], rel=0.08)
-    assert (plans.mixtures["room"] != NONE).mean() == pytest.approx(0.5, abs=0.08)
+    assert (plans.mixtures["room"] != NONE).mean() == pytest.approx(0.5, abs=0.05)
 
 
 @pytest.mark.parametrize("speakers", [2, 3, 6])
