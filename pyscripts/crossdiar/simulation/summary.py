@@ -8,23 +8,22 @@ from crossdiar.simulation.plans import NONE, Plans
 from crossdiar.simulation.turn_taking import TurnTaking, measure_turn_taking
 
 MIXTURES_MEASURED = 1000
+_OVERLAP, _SILENCE = "overlap, % of speech", "silence, % of time"
 
 
 def summarize(plans: Plans, asked: TurnTaking | None) -> str:
     achieved = measure_turn_taking(plans.turns(index) for index in range(min(len(plans), MIXTURES_MEASURED)))
     if asked and plans.card.simulation.method == "sc":
-        rows = [(name, wanted, _figures(achieved)[name]) for name, wanted in _figures(asked).items()]
+        wanted = _figures(asked)
         note = "Turn lengths come from the source speech; where they differ, so do overlap and silence."
     else:
         overlap, silence = _expected_of_sm(plans, achieved.turn_seconds)
-        rows = [(name, wanted, _figures(achieved)[name]) for name, wanted in ((_OVERLAP, overlap), (_SILENCE, silence))]
+        wanted = {_OVERLAP: overlap, _SILENCE: silence}
         note = "Asked is what the mean silence gives while all talk; a speaker who finishes early lowers the overlap."
+    rows = [(name, wanted[name], figure) for name, figure in _figures(achieved).items() if name in wanted]
     hours = plans.mixtures["length"].sum(dtype=np.int64) / plans.sample_rate / 3600
     title = f"{plans.card.prefix}: {len(plans)} {plans.card.simulation.method.upper()} mixtures, {hours:.1f} h"
     return "\n".join([title, tabulate(rows, ["", "asked", "achieved"], floatfmt=".2f"), note])
-
-
-_OVERLAP, _SILENCE = "overlap, % of speech", "silence, % of time"
 
 
 def _figures(measured: TurnTaking) -> dict[str, float | None]:

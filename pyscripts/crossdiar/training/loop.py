@@ -23,7 +23,7 @@ from crossdiar.training.objective import Objective
 from crossdiar.training.optimizers import learning_rate, make_optimizers
 from crossdiar.training.processes import Processes, ignore_stop_signals
 
-# Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, about 6 GB for the paper's model.
+# Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, the paper's whole batch.
 PASS_SECONDS = {"cpu": 400, "cuda": 3200}
 CURVE_POINTS = 200
 MOST_STEPS_BETWEEN_POINTS = 200
