@@ -21,22 +21,22 @@ help_message="usage: $0 [options]
   --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
 docs/recipe.md has every option."
 
-stage=0 stop_stage=6 exp=''
-speech='' dev_speech='' test_speech='' noise='' rirs='' devices='' turns=''
+stage=0 stop_stage=6 _last_stage=6 exp=''
+speech='' dev_speech='' test_speech='' noise='' sounds='' rirs='' devices='' turns=''
 target='' dev='' test=''
 target_speech='' target_noise='' target_rirs='' target_devices='' # to simulate the target domain instead
 num_speakers='' train_config='' labels=auto
 store=none # or audio or features: write the training mixtures out, instead of rendering them during training
 dscore=''  # a checkout of dscore, to check the scores against
-nj=$(OMP_NUM_THREADS='' nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) num_procs=1 num_nodes=1
-((nj <= 8)) || nj=8
+nj='' num_procs=1 num_nodes=1
 
 _configs=() _settings=()
-_paths=(exp speech dev_speech test_speech noise rirs devices turns target dev train_config dscore
+_paths=(exp speech dev_speech test_speech noise sounds rirs devices turns target dev train_config dscore
   target_speech target_noise target_rirs target_devices)
 . "$root/cmd.sh"
 set_values
 . "$root/utils/parse_options.sh"
+. "$root/utils/diarization.sh"
 . "$root/utils/recipe.sh" # checks the options, makes paths absolute, enters the checkout and sets it up
 
 banks=$exp/banks plans=$exp/plans data=$exp/data fbank=$exp/fbank models=$exp/models
@@ -51,19 +51,20 @@ if [ -n "$dev" ]; then step prepare --need-labels true "$config" "$dev" "$data/t
 for i in ${tests[@]+"${!tests[@]}"}; do step prepare "$config" "${tests[i]}" "$data/${test_names[i]}"; done
 if [ -z "$noise" ]; then noise=$exp/generated/noises && step generate "$config" noises "$noise"; fi
 if [ -z "$rirs" ]; then rirs=$exp/generated/rooms && step generate --count 500 "$config" rooms "$rirs"; fi
-pack noise noise target_noise
+pack noise noise sounds target_noise
 pack responses rirs devices target_rirs target_devices
 pack speech dev_speech test_speech target_speech
 step pack --nj "$nj" --perturb true "$config" speech "$speech" "$banks/speech"
 
 enter_stage 1 "simulate conversations"
-source_domain=(--turns "$turns" --noise "$banks/noise" --rirs "$banks/rirs" --devices "$(bank devices)")
+source_domain=(--turns "$turns" --noise "$banks/noise" --sounds "$(bank sounds)" --rirs "$banks/rirs"
+  --devices "$(bank devices)")
 step simulate "${source_domain[@]}" "$config" "$banks/speech" "$plans/train"
 simulate_set source-dev dev "$(bank dev_speech speech)" "${source_domain[@]}"
 if [ -n "$test_speech" ]; then simulate_set source-test test "$banks/test_speech" "${source_domain[@]}"; fi
 if [ -n "$target_speech" ]; then
   target_domain=(--section target_simulation --turns "$turns" --noise "$(bank target_noise noise)"
-    --rirs "$(bank target_rirs rirs)" --devices "$(bank target_devices)")
+    --sounds "$(bank sounds)" --rirs "$(bank target_rirs rirs)" --devices "$(bank target_devices)")
   simulate_set target target "$banks/target_speech" "${target_domain[@]}"
   if [ -n "$test_speech" ]; then simulate_set target-test test "$banks/test_speech" "${target_domain[@]}"; fi
 fi

@@ -17,8 +17,9 @@ from crossdiar.simulation.rendering import DryAudio, mix
 from crossdiar.training.batches import SOURCE, Part, Stream
 from crossdiar.training.corpora import RenderedMixtures
 from crossdiar.training.loop import Trainer
-from crossdiar.training.objective import Objective
+from crossdiar.training.objective import DiarizationObjective
 from crossdiar.training.processes import Processes
+from crossdiar.training.runs import make_batches
 
 # At the paper's 64 chunks, stock layers need more memory than a small machine has.
 BATCH = {"cpu": 16, "cuda": 64}
@@ -95,8 +96,9 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
 
 def _trainer(config: Config, plans: Path, device: torch.device) -> Trainer:
     stream = Stream(RenderedMixtures(plans, config.features), SOURCE, config.training.batch_size, 500, seed=0)
-    objective = Objective(BsacEend(config.model, config.features.num_bins), config.features)
-    return Trainer(objective, [stream], config.training, config.compute, Processes(device))
+    objective = DiarizationObjective(BsacEend(config.model, config.features.num_bins), config.features)
+    settings = (config.training, config.compute, Processes(device))
+    return Trainer(objective, make_batches(objective, [stream], *settings), *settings)
 
 
 def _with_features(part: Part, trainer: Trainer) -> Part:
@@ -109,7 +111,7 @@ def _same_loss(
     trainer: Trainer, parts: list[Part], stock: StockEend, features: torch.Tensor, labels: torch.Tensor
 ) -> str:
     objective = trainer.objective.eval()
-    ours = sum(objective(part).diarization_loss.item() for part in parts) / labels[:, :, 0].numel()
+    ours = sum(objective(part).loss.item() for part in parts) / labels[:, :, 0].numel()
     theirs = stock_loss(stock.eval()(features), labels).item()
     objective.train(), stock.train()
     if abs(ours - theirs) > 0.01 * theirs:

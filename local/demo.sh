@@ -4,11 +4,12 @@
 
 cmd=run.pl
 nj=1
-help_message="usage: $0 [--cmd LAUNCHER] [--nj N] OUT"
+sessions= # of each target and test speaker; one unless given
+help_message="usage: $0 [--cmd LAUNCHER] [--nj N] [--sessions N] OUT"
 . utils/parse_options.sh
 [ $# -eq 1 ] || die "$help_message"
 out=$1
 
-begin_step "$out"
-run_jobs "$out/log/voices" voices "$out"
+begin_step "$out" --options="$sessions"
+run_jobs "$out/log/voices" voices ${sessions:+--sessions "$sessions"} "$out"
 finish_step "$out"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Generate room responses or noises.
+# Generate responses or noises.
 . utils/step.sh
 
 cmd=run.pl
 count=100
-help_message="usage: $0 [--cmd LAUNCHER] [--count N] CONFIG (rooms|noises) OUT"
+help_message="usage: $0 [--cmd LAUNCHER] [--count N] CONFIG (rooms|devices|noises|sounds) OUT"
 . utils/parse_options.sh
 [ $# -eq 3 ] || die "$help_message"
 config=$1 kind=$2 out=$3

@@ -6,12 +6,15 @@ cmd=run.pl
 num_nodes=1
 num_procs=1
 dev=
-help_message="usage: $0 [--cmd LAUNCHER] [--num-nodes N] [--num-procs N] [--dev DIR] CONFIG SOURCE OUT"
+model= # to start from
+help_message="usage: $0 [--cmd LAUNCHER] [--num-nodes N] [--num-procs N] [--dev DIR] [--model DIR]
+  CONFIG SOURCE OUT"
 . utils/parse_options.sh
 [ $# -eq 3 ] || die "$help_message"
 config=$1 source=$2 out=$3
 
-begin_step "$out" --config "$config" --sections features model training --inputs "$source"
+begin_step "$out" --config "$config" --sections features model training --inputs "$source" "$model"
 distribute
-run_job "$out/log/pretrain" pretrain --config "$config" --source "$source" ${dev:+--dev "$dev"} --out "$out"
+run_job "$out/log/pretrain" pretrain --config "$config" --source "$source" ${dev:+--dev "$dev"} \
+  ${model:+--model "$model"} --out "$out"
 finish_step "$out"

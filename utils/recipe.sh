@@ -1,19 +1,21 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The plumbing of run.sh, which sources this once it has read its options.
+# The plumbing of a recipe, which sources this once it has read its options.
 
 # shellcheck source=utils/step.sh
 . "$root/utils/step.sh"
 
 [ $# -eq 0 ] || die "unexpected argument '$1'; see --help"
 for _name in stage stop_stage; do
-  [[ ${!_name} =~ ^[0-6]$ ]] || die "--${_name//_/-} is a number from 0 to 6, not '${!_name}'"
+  [[ ${!_name} =~ ^[0-$_last_stage]$ ]] || die "--${_name//_/-} is a number from 0 to $_last_stage, not '${!_name}'"
 done
 ((stage <= stop_stage)) || die "--stage $stage comes after --stop-stage $stop_stage"
+if [ -z "$nj" ]; then
+  nj=$(OMP_NUM_THREADS='' nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+  ((nj <= 8)) || nj=8
+fi
 for _name in nj num_procs num_nodes ${num_speakers:+num_speakers}; do
   [[ ${!_name} =~ ^[1-9][0-9]{0,3}$ ]] || die "--${_name//_/-} is a number from 1 to 9999, not '${!_name}'"
 done
-[[ $labels =~ ^(auto|none)$ ]] || die "--labels is auto or none, not '$labels'"
-[[ $store =~ ^(none|audio|features)$ ]] || die "--store is none, audio or features, not '$store'"
 
 # Users' paths start where they stand. The steps run in the checkout, where launchers look for path.sh and conf/.
 absolute() { [[ $1 == /* ]] && printf %s "$1" || printf %s "$PWD/${1#./}"; }
@@ -23,19 +25,7 @@ for _name in "${_paths[@]}"; do
   printf -v "$_name" %s "$(absolute "${!_name}")"
 done
 
-# --test is one path, or several apart by spaces, or by line breaks where the paths have spaces.
-tests=()
-if [ -e "$test" ]; then
-  tests=("$test")
-elif [[ $test == *$'\n'* ]]; then
-  IFS=$'\n' read -rd '' -a tests <<<"$test" || true
-else
-  read -ra tests <<<"$test"
-fi
-for _index in ${tests[@]+"${!tests[@]}"}; do
-  [ -e "${tests[_index]}" ] || die "--test ${tests[_index]}: no such file or folder"
-  tests[_index]=$(absolute "${tests[_index]}")
-done
+if declare -F check_options >/dev/null; then check_options; fi
 
 [ -z "${CROSSDIAR_ENV:-}" ] || CROSSDIAR_ENV=$(absolute "$CROSSDIAR_ENV")
 cd "$root" || exit
@@ -93,30 +83,4 @@ bank() {
   for name; do
     if [ -n "${!name}" ]; then echo "$banks/$name" && return; fi
   done
-}
-
-# simulate_set NAME SIZE SPEECH_BANK [simulate options]: a simulated set, with its audio.
-simulate_set() {
-  step simulate --size "$2" "${@:4}" "$config" "$3" "$plans/$1"
-  step render --nj "$nj" "$plans/$1" "$data/$1"
-}
-
-# Set test_names: a test set is named after its folder.
-name_tests() {
-  local path name taken=" train source-dev source-test target target-dev target-split ${target_speech:+target-test }"
-  [[ -z $target || -z $target_speech ]] || die "give --target or --target-speech, not both"
-  for name in speech target_speech; do
-    [[ ! $test_speech -ef ${!name} ]] || die "--test-speech is also --${name//_/-}; test speakers are never trained on"
-  done
-  test_names=()
-  for path in ${tests[@]+"${tests[@]}"}; do
-    for name in target dev; do
-      [[ ! $path -ef ${!name} ]] || die "$path is given as --$name and as --test; a test set is never trained or tuned on"
-    done
-    name=$(basename "$path")
-    name=${name//[[:space:]\'\"\$\`\\\;\&\|\<\>\(\)\*\?]/_}
-    while [[ $taken == *" $name "* || $name == [-.]* ]]; do name=test-$name; done
-    taken+="$name " test_names+=("$name")
-  done
-  if [[ -n $target_speech && -n $test_speech ]]; then test_names+=(target-test); fi
 }

@@ -35,7 +35,7 @@ finish_step() {
 
 # Once anything under them changes, a run's results are stale.
 withdraw_results() {
-  [ -z "${CROSSDIAR_EXP:-}" ] || rm -f "$CROSSDIAR_EXP/results.json" "$CROSSDIAR_EXP/report.html"
+  [ -z "${CROSSDIAR_EXP:-}" ] || rm -f "$CROSSDIAR_EXP"/{results.json,results.md,report.html}
 }
 
 # supervise COMMAND...: run it so that a signal to this script reaches it.

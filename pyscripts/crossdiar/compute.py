@@ -28,6 +28,16 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16)
+
+
+def product_dtype(tensor: torch.Tensor) -> torch.dtype:
+    """What a matrix product would cast the tensor to. Casting it before it is copied halves the copy."""
+    device = tensor.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
+
+
 def likes_big_batches(device: torch.device) -> bool:
     """A GPU wants a whole batch in each operation, and a CPU pieces that fit its cache."""
     return device.type != "cpu"

@@ -7,7 +7,8 @@ import torch
 from crossdiar.config import load_config
 from crossdiar.data.rttm import read_rttm
 from crossdiar.models.eend import BsacEend
-from crossdiar.models.folder import ModelCard, save_model
+from crossdiar.models.folder import ModelCard
+from crossdiar.models.storage import save_model
 from data.samples import RATE, crossdiar, save, talk
 
 

@@ -13,7 +13,8 @@ from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer
 from crossdiar.inference.posteriors import posteriors
 from crossdiar.inference.tuning import tune
-from crossdiar.models.folder import read_card, save_model
+from crossdiar.models.folder import read_card
+from crossdiar.models.storage import save_model
 from toys import RATE, hum, untrained
 
 

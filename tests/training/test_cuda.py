@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from crossdiar.inference.diarizer import Diarizer
-from crossdiar.models.folder import save_model
+from crossdiar.models.storage import save_model
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import gather, mix
 from crossdiar.training.runs import adapt, pretrain

@@ -9,9 +9,10 @@ from crossdiar.training.batches import SOURCE, TARGET, Part, Stream, fit_speaker
 from crossdiar.training.corpora import RenderedMixtures
 from crossdiar.training.loop import Trainer
 from crossdiar.training.losses import permutation_invariant_loss
-from crossdiar.training.objective import Objective
+from crossdiar.training.objective import DiarizationObjective
 from crossdiar.training.optimizers import Muon, learning_rate
 from crossdiar.training.processes import Processes
+from crossdiar.training.runs import make_batches
 from toys import untrained
 
 POOLINGS = ["mean", "statistics", "attentive", "multi-head"]
@@ -24,7 +25,7 @@ def random_part(domain, chunks=2, frames=12, labelled=True):
 
 def dann_objective(*settings):
     network, card = untrained("model.dropout=0", *settings)
-    return Objective(network, card.features, card.adaptation).train()
+    return DiarizationObjective(network, card.features, card.adaptation).train()
 
 
 @pytest.mark.parametrize("target_labels", [True, False])
@@ -53,7 +54,8 @@ def test_a_step_of_the_loop_is_equation_16(toy, pooling, target_labels):
 
     config = toy.config(f"adaptation={{learning_rate: {rate}, warmup_steps: 0, gradient_clip: 1e9}}")
     stream = Stream(RenderedMixtures(toy.plans, config.features), SOURCE, 2, 12, 0)
-    trainer = Trainer(objective, [stream], config.adaptation, config.compute, Processes(torch.device("cpu")))
+    settings = (config.adaptation, config.compute, Processes(torch.device("cpu")))
+    trainer = Trainer(objective, make_batches(objective, [stream], *settings), *settings)
     trainer.state.optimizers = [torch.optim.SGD(objective.parameters())]
     trainer.step(parts)
     torch.testing.assert_close(dict(objective.named_parameters()), expected, atol=2e-6, rtol=0)
@@ -80,7 +82,7 @@ def test_empty_batches_give_finite_losses_and_gradients(case):
     if case == "digital silence":
         part.inputs.fill_(-15.9)
     sums = objective(part)
-    (sums.diarization_loss + sums.domain_loss).backward()
+    (sums.loss + sums.domain_loss).backward()
     assert torch.stack(sums).isfinite().all()
     assert all(parameter.grad.isfinite().all() for parameter in objective.parameters())
 

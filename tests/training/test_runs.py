@@ -13,7 +13,8 @@ from safetensors.torch import load_file
 
 from crossdiar.cli.main import main
 from crossdiar.errors import CrossdiarError
-from crossdiar.models.folder import read_card, save_model
+from crossdiar.models.folder import read_card
+from crossdiar.models.storage import save_model
 from crossdiar.training import checkpoint, loop, objective
 from crossdiar.training.runs import adapt, pretrain
 from slurm_support import need_slurm

@@ -1,4 +1,4 @@
-"""Write generated room responses or noises as WAV files."""
+"""Write generated room or device responses, noises, or sounds (music, tones, clatter and noises) as WAV files."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

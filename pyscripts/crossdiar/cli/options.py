@@ -1,9 +1,15 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crossdiar.config import Config, load_config
 from crossdiar.share import WHOLE, Share
+
+if TYPE_CHECKING:
+    from crossdiar.simulation.bank import Bank
 
 
 def positive(text: str) -> int:
@@ -20,6 +26,34 @@ def add_config(parser: ArgumentParser) -> None:
 
 def config_of(args: Namespace, base: Config | None = None) -> Config:
     return load_config(args.config, args.set, base)
+
+
+def add_banks(parser: ArgumentParser, needed: Sequence[str], others: Sequence[str]) -> None:
+    for kind in (*needed, *others):
+        parser.add_argument(f"--{kind.replace('_', '-')}", type=Path, metavar="BANK", required=kind in needed)
+    parser.set_defaults(bank_kinds=(*needed, *others))
+
+
+def banks_of(args: Namespace) -> dict[str, "Bank"]:
+    from crossdiar.simulation.bank import Bank
+
+    return {kind: Bank(getattr(args, kind)) for kind in args.bank_kinds if getattr(args, kind)}
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+
+def add_speaker_model(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, metavar="DIR", help="a speaker model, or an ONNX file; default: the included model")
+    add(
+        "--domains",
+        choices=["known", "predicted"],
+        default="known",
+        help="for adapters: a data folder's utt2domain and else the classifier (default), or the classifier alone",
+    )
+    add_device(parser)
 
 
 def add_job(parser: ArgumentParser, default: Share | None = WHOLE) -> None:

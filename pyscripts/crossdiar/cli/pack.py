@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("kind", choices=["speech", "noise", "responses"], help="responses are those of rooms or of devices")
     add("source", type=Path, help="a Kaldi folder, lhotse manifests, or audio files (speech: a folder a speaker)")
+    add("--also", type=Path, metavar="DIR", help="more noises or responses for the same bank")
     add("out", type=Path)
     add("--perturb", action="store_true", help="store speech at each of the config's source.speeds, for training")
     add_config(parser)
@@ -23,4 +24,4 @@ def run(args: Namespace) -> None:
     if args.kind == "speech":
         pack_speech(args.source, args.out, rate, config.source.speeds if args.perturb else [1], args.job)
     else:
-        pack_sounds(args.source, args.out, rate, args.kind == "responses", args.job)
+        pack_sounds(args.source, args.out, rate, args.kind == "responses", args.job, args.also)

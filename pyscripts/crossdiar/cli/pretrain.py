@@ -1,4 +1,4 @@
-"""Train BSAC-EEND from scratch. Run again, it goes on from its last checkpoint."""
+"""Train BSAC-EEND on simulated mixtures. Run again, it goes on from its last checkpoint."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--source", type=Path, required=True, metavar="DIR", help="mixture plans, or any labelled data folder")
     add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
     add("--dev", type=Path, metavar="DIR", help="labelled data whose loss is logged after each epoch")
+    add("--model", type=Path, metavar="DIR", help="start from this model, which may be for another number of speakers")
     add_config(parser)
 
 
@@ -18,4 +19,4 @@ def run(args: Namespace) -> None:
     config = config_of(args)
     from crossdiar.training.runs import pretrain
 
-    pretrain(config, args.source, args.out, args.dev)
+    pretrain(config, args.source, args.out, args.dev, args.model)

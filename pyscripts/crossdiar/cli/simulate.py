@@ -3,21 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from crossdiar.cli.options import add_config, config_of
+from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
 from crossdiar.data.sources import as_id
-from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.summary import summarize
 from crossdiar.simulation.turn_taking import read_turn_taking
-
-BANKS = ("speech", "noise", "rirs", "devices")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("out", type=Path, help="its name seeds the set, and starts each mixture's id")
-    for kind in BANKS:
-        add(f"--{kind}", type=Path, metavar="BANK", required=kind == "speech")
+    add_banks(parser, ["speech"], ["noise", "sounds", "rirs", "devices"])
     add("--turns", type=Path, metavar="RTTM", help="real turn-taking: with it the method is SC, and without it SM")
     add(
         "--size",
@@ -33,7 +29,7 @@ def run(args: Namespace) -> None:
     config = config_of(args)
     settings = getattr(config, args.section)
     settings = settings.model_copy(update={"num_speakers": settings.num_speakers or [config.model.num_speakers]})
-    banks = {kind: Bank(getattr(args, kind)) for kind in BANKS if getattr(args, kind)}
+    banks = banks_of(args)
     statistics = read_turn_taking(args.turns) if args.turns and settings.method != "sm" else None
     name, count = as_id(args.out.absolute().name), getattr(config.mixtures, args.size)
     hours = config.mixtures.train_hours if args.size == "train" else None

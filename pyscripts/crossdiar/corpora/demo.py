@@ -28,7 +28,7 @@ SENTENCE_PARTS = (
 )
 
 
-def write_demo_corpus(out: Path, share: Share = WHOLE) -> None:
+def write_demo_corpus(out: Path, share: Share = WHOLE, sessions: int = 1) -> None:
     """No two of the three folders share a voice variant, so the test speakers are unheard in timbre too."""
     espeak = Espeak()
     # The whispering variants have no pitch to tell apart, and `fast` only changes the rate.
@@ -39,8 +39,10 @@ def write_demo_corpus(out: Path, share: Share = WHOLE) -> None:
     for folder, index in progress(share.of(speakers), "making voices"):
         name = f"{folder.removesuffix('-speech')}{index:03d}"
         rng = np.random.default_rng(zlib.crc32(name.encode()))
-        samples = _session(espeak, rng, groups[folder][index % len(groups[folder])])
-        write_audio(out / folder / name / f"{name}.wav", samples, SAMPLE_RATE)
+        count = 1 if folder == "speech" else sessions
+        samples = _talk(espeak, rng, groups[folder][index % len(groups[folder])], count * SENTENCES)
+        for number, session in enumerate(np.array_split(samples, count), 1):
+            write_audio(out / folder / name / f"{name}{f'-{number}' * (count > 1)}.wav", session, SAMPLE_RATE)
 
     for index in share.of(range(TARGET_ROOMS)):
         room = generate_room(np.random.default_rng([0, index]), SAMPLE_RATE, TARGET_RT60)
@@ -51,11 +53,11 @@ def write_demo_corpus(out: Path, share: Share = WHOLE) -> None:
         )
 
 
-def _session(espeak: Espeak, rng: np.random.Generator, variant: str) -> np.ndarray:
+def _talk(espeak: Espeak, rng: np.random.Generator, variant: str, sentences: int) -> np.ndarray:
     voice = f"{rng.choice(ACCENTS)}+{variant}"
     rate, pitch, pitch_range = (int(rng.integers(*bounds)) for bounds in ((150, 200), (25, 80), (30, 70)))
     pieces = []
-    for _ in range(SENTENCES):
+    for _ in range(sentences):
         words = [str(rng.choice(part.split("|"))) for part in SENTENCE_PARTS][rng.integers(2) : rng.integers(4, 6)]
         pieces += [espeak.speak(" ".join(words), voice, rate, pitch, pitch_range), np.zeros(espeak.sample_rate // 2)]
     # Played a little fast or slow, a voice has a shorter or a longer vocal tract.

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,26 +24,63 @@ _BLOCK_FRAMES = 1 << 19
 _PLAIN_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"NIST", b"FORM")
 _UNKNOWN_LENGTH = 1 << 62
 
+Audio = Path | str | np.ndarray  # as Python callers give it
 _Blocks = Iterator[tuple[np.ndarray, int]]  # (frames by channels, sample rate); at least one, if only an empty one
 
 
+@dataclass(frozen=True)
+class Samples:
+    """Audio that is in memory already."""
+
+    frames: np.ndarray  # by channels
+    rate: int
+
+    def __str__(self) -> str:
+        return "the array"
+
+
+def as_audio(audio: Audio, sample_rate: int | None) -> Path | Samples:
+    """A path, or an array of floats or signed integers, whose channels lie along its shorter axis."""
+    if isinstance(audio, str | os.PathLike):
+        return Path(audio)
+    frames = np.asarray(audio)
+    if not sample_rate or sample_rate < 1:
+        raise CrossdiarError("an array of samples needs its sample_rate")
+    if frames.ndim not in (1, 2) or frames.dtype.kind not in "fi" or frames.dtype == np.int64:
+        raise CrossdiarError(
+            f"expected float, int16 or int32 samples on one or two axes, not {frames.dtype} of shape {frames.shape}"
+        )
+    if frames.ndim == 1:
+        return Samples(frames[:, None], sample_rate)
+    return Samples(frames.T if frames.shape[1] > len(frames) > 0 else frames, sample_rate)
+
+
 def read_audio(
-    source: AudioSource, sample_rate: int | None = None, channel: int | None = None
+    source: AudioSource | Samples, sample_rate: int | None = None, channel: int | None = None
 ) -> tuple[np.ndarray, int]:
     """Samples and their rate. Channels are mixed down unless one is picked, counting from 1."""
     samples = bytearray()  # grows in place, where joining a list of blocks would hold the audio twice
+    for block, rate in read_blocks(source, sample_rate, channel):  # noqa: B007
+        samples += block.tobytes()
+    return np.frombuffer(samples, np.float32), rate
+
+
+def read_blocks(source: AudioSource | Samples, sample_rate: int | None = None, channel: int | None = None) -> _Blocks:
+    """As `read_audio`, a block at a time, so that hours of 48 kHz stereo never sit in memory."""
     resampler = None
     for block, file_rate in _decode(source):
         sample_rate = sample_rate or file_rate
         mono = _one_channel(block, channel, source)
         if file_rate != sample_rate:
-            # Block by block, so that hours of 48 kHz stereo never sit in memory.
             resampler = resampler or soxr.ResampleStream(file_rate, sample_rate, 1)
             mono = resampler.resample_chunk(mono)
-        samples += mono.tobytes()
+        yield mono, sample_rate
     if resampler:
-        samples += resampler.resample_chunk(np.zeros(0, np.float32), last=True).tobytes()
-    return np.frombuffer(samples, np.float32), sample_rate or file_rate
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True), sample_rate or file_rate
+
+
+def count_channels(source: AudioSource | Samples) -> int:
+    return next(_decode(source))[0].shape[1]
 
 
 def mix_files(files: Sequence[Path], channel: int | None = None) -> tuple[np.ndarray, int]:
@@ -90,7 +128,7 @@ def to_int16(samples: np.ndarray) -> np.ndarray:
     return np.rint(samples * (INT16_SCALE / peak)).clip(-INT16_SCALE, INT16_SCALE - 1).astype(np.int16)
 
 
-def _one_channel(block: np.ndarray, channel: int | None, source: AudioSource) -> np.ndarray:
+def _one_channel(block: np.ndarray, channel: int | None, source: object) -> np.ndarray:
     count = block.shape[1]
     if channel is None and count > 1:
         return block @ np.full(count, 1 / count, np.float32)
@@ -99,16 +137,27 @@ def _one_channel(block: np.ndarray, channel: int | None, source: AudioSource) ->
     return np.ascontiguousarray(block[:, (channel or 1) - 1])
 
 
-def _decode(source: AudioSource) -> _Blocks:
+def _decode(source: AudioSource | Samples) -> _Blocks:
     seconds = 0.0
+    for block, rate in _split_array(source) if isinstance(source, Samples) else _decode_source(source):
+        seconds += len(block) / rate
+        if seconds > MAX_HOURS * 3600:
+            raise CrossdiarError(f"{source}: longer than the limit of {MAX_HOURS} hours; cut it into parts")
+        if not np.isfinite(block).all():
+            raise CrossdiarError(f"{source}: has samples that are NaN or infinite")
+        yield block, rate
+
+
+def _split_array(samples: Samples) -> _Blocks:
+    frames = samples.frames
+    scale = np.float32(-1 / np.iinfo(frames.dtype).min if frames.dtype.kind == "i" else 1)
+    for first in range(0, max(len(frames), 1), _BLOCK_FRAMES):
+        yield frames[first : first + _BLOCK_FRAMES].astype(np.float32) * scale, samples.rate
+
+
+def _decode_source(source: AudioSource) -> _Blocks:
     with _open(source) as file:
-        for block, rate in _decode_file(file, source):
-            seconds += len(block) / rate
-            if seconds > MAX_HOURS * 3600:
-                raise CrossdiarError(f"{source}: longer than the limit of {MAX_HOURS} hours; cut it into parts")
-            if not np.isfinite(block).all():
-                raise CrossdiarError(f"{source}: has samples that are NaN or infinite")
-            yield block, rate
+        yield from _decode_file(file, source)
 
 
 def _open(source: AudioSource) -> BinaryIO:

@@ -19,10 +19,14 @@ _HEADER = struct.Struct("<5sxixi")  # "\0BFM ", rows, columns
 
 def write_features(path: Path, job: int, features: Iterable[tuple[str, np.ndarray]]) -> None:
     """Write one job's feats.JOB.ark and feats.JOB.scp."""
-    ark = path.absolute() / f"feats.{job}.ark"
-    entries = {}
+    write_ark(path / f"feats.{job}.ark", features)
+
+
+def write_ark(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> None:
+    """With its scp beside it."""
+    ark, entries = path.absolute(), {}
     with atomic_path(ark) as scratch, scratch.open("wb") as file:
-        for name, matrix in features:
+        for name, matrix in matrices:
             entries[name] = f"{ark}:{file.tell() + len(name.encode()) + 1}"
             kaldiio.save_ark(file, {name: np.asarray(matrix, np.float32)})
     write_table(ark.with_suffix(".scp"), entries)

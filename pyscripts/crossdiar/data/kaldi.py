@@ -52,7 +52,7 @@ def read_kaldi(path: Path) -> DataFolder:
         return folder
     crowded = {name for name, count in _read_numbers(path / "reco2num_spk", "count").items() if count > 1}
     if (path / "segments").exists() and (path / "utt2spk").exists():
-        segments, folder.last_segments = _read_segments(path / "segments", speakers)
+        segments, folder.last_segments = _segment_turns(path / "segments", speakers)
         if not _has_a_speaker_a_segment(speakers, len(segments)):
             adopt_segments(folder, segments, folder.durations, crowded)
     else:
@@ -95,25 +95,33 @@ def _number(text: str, what: str, path: Path, name: str) -> float:
         raise CrossdiarError(f"{path}: {name}: {error}") from None
 
 
-def _read_segments(path: Path, speakers: Mapping[str, str]) -> tuple[dict[str, list[Turn]], dict[str, str]]:
-    """Each recording's segments, and the id of the one that starts last."""
-    turns = defaultdict(list)
-    last: dict[str, tuple[float, str]] = {}
-    table = read_table(path)
-    if missing := sorted(speakers.keys() - table.keys()):
-        log.warning("%s: lacks %s, which utt2spk lists; is it cut short?", path, some_of(missing))
-    for utterance, text in table.items():
+def read_segments(path: Path) -> dict[str, tuple[str, float, float]]:
+    """Each utterance's recording, start and end."""
+    segments = {}
+    for utterance, text in read_table(path).items():
         if len(fields := text.split()) != 3:
             raise CrossdiarError(f"{path}: {utterance}: expected `recording start end`, found {text!r}")
-        if utterance not in speakers:
-            raise CrossdiarError(f"{path}: {utterance} has no speaker in utt2spk")
         start = _number(fields[1], "start", path, utterance)
         end = math.inf if fields[2].rstrip("0").rstrip(".") == "-1" else _number(fields[2], "end", path, utterance)
         if end < start:
             raise CrossdiarError(f"{path}: {utterance} ends at {end} s, before its start at {start} s")
+        segments[utterance] = (fields[0], start, end)
+    return segments
+
+
+def _segment_turns(path: Path, speakers: Mapping[str, str]) -> tuple[dict[str, list[Turn]], dict[str, str]]:
+    """Each recording's segments, and the id of the one that starts last."""
+    turns = defaultdict(list)
+    last: dict[str, tuple[float, str]] = {}
+    segments = read_segments(path)
+    if missing := sorted(speakers.keys() - segments.keys()):
+        log.warning("%s: lacks %s, which utt2spk lists; is it cut short?", path, some_of(missing))
+    for utterance, (recording, start, end) in segments.items():
+        if utterance not in speakers:
+            raise CrossdiarError(f"{path}: {utterance} has no speaker in utt2spk")
         if end > start:
-            turns[fields[0]].append(Turn(start, end, speakers[utterance]))
-            last[fields[0]] = max(last.get(fields[0], (0, "")), (start, utterance))
+            turns[recording].append(Turn(start, end, speakers[utterance]))
+            last[recording] = max(last.get(recording, (0, "")), (start, utterance))
     return turns, {name: utterance for name, (_, utterance) in last.items()}
 
 

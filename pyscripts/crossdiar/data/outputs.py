@@ -10,7 +10,7 @@ LIST = ".written"
 DATA_FILES = frozenset(
     {
         *("wav.scp", "segments", "utt2spk", "spk2utt", "reco2dur", "reco2num_spk", "rttm", "uem", "simulated"),
-        *("feats.scp", "features.yaml", "recordings.jsonl.gz", "supervisions.jsonl.gz"),
+        *("feats.scp", "features.yaml", "utt2domain", "recordings.jsonl.gz", "supervisions.jsonl.gz"),
     }
 )
 

@@ -10,7 +10,8 @@ from crossdiar.data.prepare import require_labels
 from crossdiar.errors import CrossdiarError
 from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer
-from crossdiar.models.folder import load_model, refuse_other_config, save_model
+from crossdiar.models.folder import load_model
+from crossdiar.models.storage import refuse_other_config, save_model
 from crossdiar.scoring.der import Errors, diarization_errors
 
 CHOICES = {

@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crossdiar.compute import product_dtype
+
 SUBSAMPLING = 10
 
 
@@ -94,8 +96,7 @@ def _patches(features: Tensor, lengths: Tensor, outputs: int) -> Tensor:
     """
     batch, frames, bins = features.shape
     rows = 5 * (outputs + 1)
-    device = features.device.type
-    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else features.dtype
+    dtype = product_dtype(features)
     padded = F.pad(features.to(dtype), (1, 1, 3, 2 * rows - frames - 2))
     patches = padded.new_ones(10, batch, rows, bins // 2)
     patches[:9].view(3, 3, batch, rows, -1).copy_(padded.unfold(1, 3, 2).unfold(2, 3, 2).permute(3, 4, 0, 1, 2))

@@ -1,5 +1,6 @@
 """SM and SC: which utterances each speaker says, and when. Times are in samples."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from typing import NamedTuple, Protocol
 
@@ -33,21 +34,39 @@ def group_voices(bank: Bank, shortest_seconds: float) -> dict[str, list[Voice]]:
     return dict(voices)
 
 
+class Arrangement(NamedTuple):
+    clips: list[np.ndarray]  # each speaker's, as rows of the bank's table
+    starts: np.ndarray  # of all of those; one speaker's follow another's
+
+
 class Method(Protocol):
     shortest_seconds: float
 
+    def arrange(self, rng: np.random.Generator, bank: Bank, voices: list[Voice]) -> Arrangement:
+        """What each voice says, and when."""
+
+
+class WholeClips(ABC):
+    """A method that picks each speaker's clips first, and places them afterwards."""
+
+    def arrange(self, rng: np.random.Generator, bank: Bank, voices: list[Voice]) -> Arrangement:
+        clips = [bank.clips[self.choose(rng, voice)] for voice in voices]
+        return Arrangement(clips, self.place(rng, [own["length"].astype(np.int64) for own in clips]))
+
+    @abstractmethod
     def choose(self, rng: np.random.Generator, voice: Voice) -> np.ndarray:
         """The clips that one speaker says, in order."""
 
+    @abstractmethod
     def place(self, rng: np.random.Generator, lengths: list[np.ndarray]) -> np.ndarray:
-        """When each clip starts, given each speaker's clip lengths; one speaker's clips follow another's."""
+        """When each clip starts, given each speaker's clip lengths."""
 
 
 def mean_silence(config: SimulationConfig, speakers: int) -> float:
     return config.mean_silence or _MEAN_SILENCES.get(speakers, 4 * speakers - 7)
 
 
-class SimulatedMixtures:
+class SimulatedMixtures(WholeClips):
     """SM: each speaker talks after silences of their own, deaf to the others."""
 
     def __init__(self, config: SimulationConfig, sample_rate: int) -> None:
@@ -64,7 +83,7 @@ class SimulatedMixtures:
         return np.concatenate(ends) - np.concatenate(lengths)
 
 
-class SimulatedConversations:
+class SimulatedConversations(WholeClips):
     """SC: one session of each speaker, interleaved, with pauses and overlaps drawn from real conversations."""
 
     shortest_seconds = 0.0

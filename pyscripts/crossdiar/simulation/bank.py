@@ -86,6 +86,19 @@ class Bank:
     def clips(self) -> np.ndarray:
         return self._index[1]
 
+    def session_spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each session's offset and length. Its clips lie end to end, so it can be read as one, without its pauses."""
+        lengths = np.bincount(self.clips["session"], self.clips["length"], len(self.sessions)).astype(np.int64)
+        return np.cumsum(lengths) - lengths, lengths
+
+    def read_looped(self, buffer: np.ndarray, offset: int, length: int, first: int) -> None:
+        """Fill the buffer from `length` samples that go round and round, starting `first` samples into them."""
+        done = 0
+        while done < len(buffer):
+            place = (first + done) % length
+            self.read_into(piece := buffer[done : done + length - place], offset + place)
+            done += len(piece)
+
     def read_into(self, buffer: np.ndarray, offset: int) -> None:
         part = bisect.bisect_right(self._starts, offset) - 1
         if part not in self._descriptors:

@@ -1,4 +1,4 @@
-"""Rooms and noises for users who have none."""
+"""Rooms, devices and noises for users who have none."""
 
 from pathlib import Path
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from crossdiar.data.audio import write_audio
 from crossdiar.simulation.responses import RESPONSE_SECONDS
+from crossdiar.simulation.sounds import NOISE_SECONDS, generate_clatter, generate_music, generate_tones
 
-NOISE_SECONDS = 20
 _DECAY_PER_RT60 = np.log(1000)
 
 
@@ -42,7 +42,23 @@ def generate_noise(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
     return (noise / np.abs(noise).max()).astype(np.float32)
 
 
-GENERATORS = {"rooms": generate_room, "noises": generate_noise}
+def generate_device(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
+    """A cheap microphone or loudspeaker: a pass band with a few resonances and notches."""
+    hertz = np.fft.rfftfreq(sample_rate // 64, 1 / sample_rate).clip(min=1)
+    ripple_db = np.interp(np.sqrt(hertz), np.linspace(0, np.sqrt(sample_rate / 2), 12), rng.normal(0, 8, 12))
+    band = (1 + (rng.uniform(50, 600) / hertz) ** 4) * (1 + (hertz / (rng.uniform(0.2, 0.5) * sample_rate)) ** 8)
+    response = np.fft.fftshift(np.fft.irfft(10 ** (ripple_db / 20) / np.sqrt(band)))
+    return (response * np.hanning(len(response)) / np.abs(response).max()).astype(np.float32)
+
+
+def generate_sound(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
+    """Anything that is not speech."""
+    kinds = (generate_noise, generate_music, generate_music, generate_tones, generate_clatter)
+    sound = kinds[rng.integers(len(kinds))](rng, sample_rate)
+    return (sound / np.abs(sound).max()).astype(np.float32)
+
+
+GENERATORS = {"rooms": generate_room, "noises": generate_noise, "sounds": generate_sound, "devices": generate_device}
 
 
 def write_generated(kind: str, out: Path, count: int, sample_rate: int, seed: int = 0) -> None:

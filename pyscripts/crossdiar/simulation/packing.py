@@ -14,7 +14,7 @@ from crossdiar.data.audio import read_audio
 from crossdiar.data.checks import each_recording, fit_turns
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import covers_recording, speakers_in
-from crossdiar.data.layouts import open_folder
+from crossdiar.data.layouts import open_folder, open_recordings
 from crossdiar.data.rttm import Turn
 from crossdiar.data.speech_detection import detect_speech
 from crossdiar.errors import CrossdiarError, some_of
@@ -113,9 +113,11 @@ def _alone(turns: Sequence[Turn]) -> Iterator[Turn]:
             since = time
 
 
-def pack_sounds(source: Path, out: Path, sample_rate: int, as_responses: bool, share: Share = WHOLE) -> None:
+def pack_sounds(
+    source: Path, out: Path, sample_rate: int, as_responses: bool, share: Share = WHOLE, also: Path | None = None
+) -> None:
     """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
-    folder = open_folder(source)
+    folder = open_recordings([source, also]) if also else open_folder(source)
 
     def load(name: str) -> np.ndarray:
         samples, _ = read_audio(folder.audio[name], sample_rate, channel=1 if as_responses else None)

@@ -22,10 +22,14 @@ NONE = -1  # in place of a clip's index
 TURN = np.dtype([("offset", "<i8"), ("length", "<i4"), ("start", "<i4"), ("track", "u1")])
 
 
-def mixture_dtype(tracks: int) -> np.dtype:
+def mixture_dtype(tracks: int, varied: bool = False) -> np.dtype:
     where = [("first_turn", "i8"), ("turns", "i4"), ("length", "i4")]
     speakers = [("speaker", "i4", (tracks,)), ("gain", "f4", (tracks,)), ("room", "i4", (tracks,))]
-    return np.dtype([*where, *speakers, ("noise", "i4"), ("noise_start", "i4"), ("noise_gain", "f4"), ("device", "i4")])
+    noise = [("noise", "i4"), ("noise_start", "i4"), ("noise_gain", "f4")]
+    # A second noise, which lasts for a part of the mixture or for all of it.
+    sound = [("sound", "i4"), ("sound_start", "i4"), ("sound_gain", "f4"), ("sound_span", "i4", (2,))]
+    variety = [*sound, ("channel", "i2")] if varied else []
+    return np.dtype([*where, *speakers, *noise, ("device", "i4"), *variety])
 
 
 class BankReference(Section):

@@ -19,78 +19,90 @@ from crossdiar.simulation.codecs import through_codec
 from crossdiar.simulation.plans import NONE, Plans
 from crossdiar.simulation.responses import RESPONSE_SECONDS, band_pass, peak_sample
 
+_CPU_GROUP_SAMPLES = 1 << 17  # of each track: short stretches are mixed several at a time
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 class DryAudio(NamedTuple):
-    """Stretches of several mixtures before any arithmetic. Tracks are each mixture's speakers, and then its noise."""
+    """Stretches of several mixtures before any arithmetic. Tracks are each mixture's speakers, and then its noises."""
 
     tracks: Tensor  # int16: mixture, track, sample; with the samples before and after that reverberation needs
     gains: Tensor  # mixture, track
     reverberant: list[tuple[int, int]]  # the mixture and track of each of the rooms
     rooms: Tensor  # int16: response, sample
     devices: Tensor  # int16: a response for each mixture, or for none
-    channel: ChannelConfig
+    channels: list[ChannelConfig]  # of each mixture
     sample_rate: int
 
 
 def gather(plans: Plans, stretches: Sequence[tuple[int, int]], samples: int) -> DryAudio:
     """Collect `samples` samples from each (mixture, first sample)."""
-    before, after = _context(plans.sample_rate)
-    mixtures = plans.mixtures[[index for index, _ in stretches]]
-    tracks = np.zeros((len(mixtures), mixtures["gain"].shape[1] + 1, before + samples + after), np.int16)
+    before, after = context(plans.sample_rate)
+    config, banks, mixtures = plans.card.simulation, plans.banks, plans.mixtures[[index for index, _ in stretches]]
+    with_sounds = bool(config.variety.interlude or config.variety.background)
+    gains = np.column_stack([mixtures[name] for name in ("gain", "noise_gain", "sound_gain")[: 2 + with_sounds]])
+    tracks = np.zeros((*gains.shape, before + samples + after), np.int16)
     for (index, first), mixture, own_tracks in zip(stretches, mixtures, tracks, strict=True):
-        _copy_speech(plans.banks["speech"], plans.placements(index), first - before, own_tracks)
+        _copy_speech(banks["speech"], plans.placements(index), first - before, own_tracks, config.variety.turn_level_db)
+        noises = own_tracks[len(mixture["gain"]) :, before : before + samples]
         if mixture["noise"] != NONE:
-            noise = own_tracks[-1, before : before + samples]
-            _loop_noise(plans.banks["noise"], mixture["noise"], first + int(mixture["noise_start"]), noise)
+            loop_clip(banks["noise"], mixture["noise"], first + int(mixture["noise_start"]), noises[0])
+        if with_sounds and mixture["sound"] != NONE:
+            start, end = (mixture["sound_span"] - first).clip(0, samples).tolist()
+            loop_clip(
+                banks["sounds"], mixture["sound"], first + start + int(mixture["sound_start"]), noises[1, start:end]
+            )
+    channels = [config.channel] * len(mixtures)
+    if config.variety.channels:
+        channels = [config.variety.channels[number] for number in mixtures["channel"]]
     has_room = mixtures["room"] != NONE
     return DryAudio(
         torch.from_numpy(tracks),
-        torch.from_numpy(np.column_stack([mixtures["gain"], mixtures["noise_gain"]]) / np.float32(INT16_SCALE)),
+        torch.from_numpy(gains / np.float32(INT16_SCALE)),
         [(row, track) for row, track in np.argwhere(has_room).tolist()],
-        _responses(plans, "rirs", mixtures["room"][has_room]),
-        _responses(plans, "devices", mixtures["device"][mixtures["device"] != NONE]),
-        plans.card.simulation.channel,
+        read_responses(banks.get("rirs"), mixtures["room"][has_room], plans.sample_rate),
+        read_responses(banks.get("devices"), mixtures["device"][mixtures["device"] != NONE], plans.sample_rate),
+        channels,
         plans.sample_rate,
     )
 
 
-def _context(sample_rate: int) -> tuple[int, int]:
+def context(sample_rate: int) -> tuple[int, int]:
     """How many samples before and after a moment a response reaches."""
     after = peak_sample(sample_rate)
     return RESPONSE_SECONDS * sample_rate - 1 - after, after
 
 
-def _copy_speech(bank: Bank, turns: np.ndarray, first: int, tracks: np.ndarray) -> None:
+def _copy_speech(bank: Bank, turns: np.ndarray, first: int, tracks: np.ndarray, turn_level_db: float) -> None:
     last = first + tracks.shape[1]
     heard = turns[(turns["start"] < last) & (turns["start"] + turns["length"] > first)]
     for offset, length, start, track in heard.tolist():
         begin, end = max(start, first), min(start + length, last)
-        bank.read_into(tracks[track, begin - first : end - first], offset + begin - start)
+        bank.read_into(piece := tracks[track, begin - first : end - first], offset + begin - start)
+        if turn_level_db:  # by an amount that follows from the turn's place, so that a plan need not store it
+            piece[:] = piece * np.float32(10 ** (-turn_level_db * (start * _GOLDEN_RATIO % 1) / 20))
 
 
-def _loop_noise(bank: Bank, clip: int, first: int, out: np.ndarray) -> None:
+def loop_clip(bank: Bank, clip: int, first: int, out: np.ndarray) -> None:
     offset, length, *_ = bank.clips[clip].item()
-    done = 0
-    while done < len(out):
-        place = (first + done) % length
-        bank.read_into(piece := out[done : done + length - place], offset + place)
-        done += len(piece)
+    bank.read_looped(out, offset, length, first)
 
 
-def _responses(plans: Plans, kind: str, clips: np.ndarray) -> Tensor:
-    responses = np.zeros((len(clips), RESPONSE_SECONDS * plans.sample_rate), np.int16)
+def read_responses(bank: Bank | None, clips: Sequence[int] | np.ndarray, sample_rate: int) -> Tensor:
+    responses = np.zeros((len(clips), RESPONSE_SECONDS * sample_rate), np.int16)
     for clip, response in zip(clips, responses, strict=True):
-        offset, length, *_ = plans.banks[kind].clips[clip].item()
-        plans.banks[kind].read_into(response[:length], offset)
+        assert bank
+        offset, length, *_ = bank.clips[clip].item()
+        bank.read_into(response[:length], offset)
     return torch.from_numpy(responses)
 
 
 def mix(dry: DryAudio, device: torch.device) -> Tensor:
     """Mixtures by samples: each speaker through their room, the noise added, and all of it through the channel."""
-    before, after = _context(dry.sample_rate)
+    before, after = context(dry.sample_rate)
     tracks, gains, rooms = (part.to(device, non_blocking=True) for part in (dry.tracks, dry.gains, dry.rooms))
     audio = torch.empty(len(tracks), tracks.shape[2] - before - after, device=device)
-    group = len(tracks) if likes_big_batches(device) else 1
+    group = len(tracks) if likes_big_batches(device) else max(_CPU_GROUP_SAMPLES // tracks.shape[2], 1)
     for first in range(0, len(tracks), group):
         signals = tracks[first : first + group].float()
         heard = signals[:, :, before:-after]
@@ -106,15 +118,19 @@ def mix(dry: DryAudio, device: torch.device) -> Tensor:
 
 
 def _through_channel(audio: Tensor, dry: DryAudio) -> Tensor:
-    filters = [dry.devices] if len(dry.devices) else []
-    if dry.channel.band:
-        filters.append(torch.from_numpy(band_pass(*dry.channel.band, dry.sample_rate))[None])
-    after = peak_sample(dry.sample_rate)
-    for responses in filters:
-        audio = _filter(F.pad(audio, (responses.shape[1] - 1 - after, after)), responses.to(audio.device), after)
-    if codec := dry.channel.codec:
-        coded = [through_codec(samples, dry.sample_rate, codec) for samples in audio.cpu().numpy()]
-        audio = torch.from_numpy(np.stack(coded)).to(audio.device)
+    def filtered(signals: Tensor, responses: Tensor) -> Tensor:
+        after = peak_sample(dry.sample_rate)
+        return _filter(F.pad(signals, (responses.shape[1] - 1 - after, after)), responses.to(audio.device), after)
+
+    if len(dry.devices):
+        audio = filtered(audio, dry.devices)
+    for channel in dict.fromkeys(dry.channels):
+        rows = [row for row, own in enumerate(dry.channels) if own == channel]
+        if channel.band:
+            audio[rows] = filtered(audio[rows], torch.from_numpy(band_pass(*channel.band, dry.sample_rate))[None])
+        if codec := channel.codec:
+            coded = [through_codec(samples, dry.sample_rate, codec) for samples in audio[rows].cpu().numpy()]
+            audio[rows] = torch.from_numpy(np.stack(coded)).to(audio.device)
     return audio
 
 

@@ -13,7 +13,7 @@ _OVERLAP, _SILENCE = "overlap, % of speech", "silence, % of time"
 
 def summarize(plans: Plans, asked: TurnTaking | None) -> str:
     achieved = measure_turn_taking(plans.turns(index) for index in range(min(len(plans), MIXTURES_MEASURED)))
-    if asked and plans.card.simulation.method == "sc":
+    if asked and plans.card.simulation.method != "sm":
         wanted = _figures(asked)
         note = "Turn lengths come from the source speech; where they differ, so do overlap and silence."
     else:

@@ -23,6 +23,7 @@ class TurnTaking:
     turn_seconds: float
     overlap_share: float  # of the time when anyone talks
     silence_share: float  # of the time from the first turn to the last
+    conversations: list[list[Turn]]  # those that were measured
 
     @property
     def pause_share(self) -> float:
@@ -33,7 +34,8 @@ class TurnTaking:
 def measure_turn_taking(recordings: Iterable[Sequence[Turn]]) -> TurnTaking:
     own_pauses, change_pauses, overlaps, lengths = [], [], [], []
     seconds = np.zeros(3)  # with no speaker, one, and more
-    for turns in map(_without_self_overlap, filter(None, recordings)):
+    conversations = [without_self_overlap(turns) for turns in recordings if turns]
+    for turns in conversations:
         _, floor_end, floor_holder = turns[0]
         for start, end, speaker in turns[1:]:
             if speaker == floor_holder:
@@ -53,10 +55,11 @@ def measure_turn_taking(recordings: Iterable[Sequence[Turn]]) -> TurnTaking:
         gaps[gaps < LONGEST_GAP_SECONDS] for gaps in map(np.array, (own_pauses, change_pauses, overlaps))
     )
     speech, span = max(seconds[1:].sum(), 1e-9), max(seconds.sum(), 1e-9)
-    return TurnTaking(own, change, overlap, sum(lengths) / max(len(lengths), 1), seconds[2] / speech, seconds[0] / span)
+    turn_seconds = sum(lengths) / max(len(lengths), 1)
+    return TurnTaking(own, change, overlap, turn_seconds, seconds[2] / speech, seconds[0] / span, conversations)
 
 
-def _without_self_overlap(turns: Sequence[Turn]) -> list[Turn]:
+def without_self_overlap(turns: Sequence[Turn]) -> list[Turn]:
     by_speaker: dict[str, list[tuple[float, float]]] = {}
     for start, end, speaker in sorted(turns):
         by_speaker.setdefault(speaker, []).append((start, end))

@@ -87,7 +87,7 @@ def make_part(stream: Stream, chunks: Sequence[Chunk], speakers: int) -> Part:
     )
 
 
-def _stripes(rng: np.random.Generator, size: int, extent: int, count: int, widest: int) -> np.ndarray:
+def stripes(rng: np.random.Generator, size: int, extent: int, count: int, widest: int) -> np.ndarray:
     """Ones, but for `count` stripes of zeros within the first `extent`."""
     kept = np.ones(size, np.float32)
     for width in rng.integers(min(widest, extent // 4) + 1, size=count):
@@ -111,6 +111,9 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
     ) -> None:
         self.streams, self.speakers, self.num_bins, self.augment = streams, speakers, num_bins, augment
         self.pass_chunks, self.rank, self.processes = pass_chunks, rank, processes
+        self.steps_per_pass = -(-len(streams[-1]) // streams[-1].per_step)
+        sizes = [stream.per_step for stream in streams]
+        self.domain_chance = max(sizes) / sum(sizes) if len(streams) > 1 else None
 
     def __getitem__(self, step: int) -> list[Part]:
         parts = []
@@ -134,10 +137,10 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         if not (augment.time_masks or augment.frequency_masks):
             return None
         in_time = [
-            _stripes(rng, size, SUBSAMPLING * chunk.frames, augment.time_masks, augment.time_frames)
+            stripes(rng, size, SUBSAMPLING * chunk.frames, augment.time_masks, augment.time_frames)
             for chunk, rng in zip(chunks, rngs, strict=True)
         ]
-        in_frequency = [_stripes(rng, bins, bins, augment.frequency_masks, augment.frequency_bins) for rng in rngs]
+        in_frequency = [stripes(rng, bins, bins, augment.frequency_masks, augment.frequency_bins) for rng in rngs]
         return torch.from_numpy(np.stack(in_time)), torch.from_numpy(np.stack(in_frequency))
 
     def fixed_parts(self, stream: Stream, most_chunks: int) -> Iterator[Part]:

@@ -30,7 +30,9 @@ class TrainingState:
     def add_to_average(self) -> None:
         self.averaged_epochs += 1
         for name, weights in self.model.state_dict().items():
-            self.average.setdefault(name, weights.clone()).lerp_(weights, 1 / self.averaged_epochs)
+            mean = self.average.setdefault(name, weights.clone())
+            if weights.is_floating_point():  # batch norm also counts its batches
+                mean.lerp_(weights, 1 / self.averaged_epochs)
 
     def save(self, path: Path) -> None:
         groups = {"model": self.model.state_dict(), "average": self.average}

@@ -1,11 +1,12 @@
-"""The one training loop. Pre-training, fine-tuning and DANN differ only in their streams and their objective."""
+"""The one training loop. Runs differ only in their batches, their objective and what is trainable."""
 
 import logging
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -15,16 +16,12 @@ from torch.nn.parallel import DistributedDataParallel
 from crossdiar.compute import choose_precision
 from crossdiar.config import ComputeConfig, TrainingConfig
 from crossdiar.errors import CrossdiarError, Preempted
-from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.training.batches import Batches, Part, Stream
 from crossdiar.training.checkpoint import TrainingState
 from crossdiar.training.monitor import Monitor
 from crossdiar.training.objective import Objective
 from crossdiar.training.optimizers import learning_rate, make_optimizers
 from crossdiar.training.processes import Processes, ignore_stop_signals
 
-# Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, the paper's whole batch.
-PASS_SECONDS = {"cpu": 400, "cuda": 3200}
 CURVE_POINTS = 200
 MOST_STEPS_BETWEEN_POINTS = 200
 MOST_DEV_CHUNKS = 256
@@ -32,14 +29,28 @@ MOST_WORKERS = 6
 
 log = logging.getLogger(__name__)
 
+Part = Any  # what the objective takes. Its `labels` have a row for each chunk, and its `weights` scale the loss
+DevParts = Callable[[int], Iterable[Part]]  # given the most chunks that it may hold
+
+
+class BatchSource(Protocol):
+    steps_per_pass: int
+
+    @property
+    def domain_chance(self) -> float | None:
+        """How often a domain head would be right by guessing, where there are domains to tell apart."""
+
+    def __getitem__(self, step: int) -> list[Part]:
+        """This process's share of a step's batch."""
+
 
 class Trainer:
-    """An epoch is `steps_per_epoch` steps or, where that is not set, one pass over the last of the streams."""
+    """An epoch is `steps_per_epoch` steps or, where that is not set, one pass over the data."""
 
     def __init__(
         self,
         objective: Objective,
-        streams: Sequence[Stream],
+        batches: BatchSource,
         config: TrainingConfig,
         compute: ComputeConfig,
         processes: Processes,
@@ -52,31 +63,21 @@ class Trainer:
         self.shared: nn.Module = objective
         if processes.count > 1:
             self.shared = DistributedDataParallel(objective, broadcast_buffers=False, gradient_as_bucket_view=True)
-        self.parameters = list(objective.parameters())
-        optimizers = make_optimizers(objective, objective.network.hidden_matrices(), config, objective.precision)
+        self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        optimizers = make_optimizers(self.parameters, objective.hidden_matrices(), config, objective.precision)
         self.state = TrainingState(objective, optimizers)
 
-        pass_frames = (compute.pass_seconds or PASS_SECONDS[device.type]) * OUTPUTS_PER_SECOND
-        self.batches = Batches(
-            streams,
-            objective.network.config.num_speakers,
-            objective.fbank.config.num_bins,
-            config.spec_augment,
-            max(int(pass_frames / streams[0].chunk_frames), 1),
-            processes.rank,
-            processes.count,
-        )
-        self.steps_per_epoch = config.steps_per_epoch or -(-len(streams[-1]) // streams[-1].per_step)
+        self.batches = batches
+        self.steps_per_epoch = config.steps_per_epoch or batches.steps_per_pass
         self.steps = config.epochs * self.steps_per_epoch
-        self.domain_chance = max(stream.per_step for stream in streams) / config.batch_size if objective.dann else None
-        self.monitor = Monitor(self.state, processes, self.steps, self.domain_chance)
+        self.monitor = Monitor(self.state, processes, self.steps, self.batches.domain_chance)
 
-    def run(self, checkpoint: Path, history: Path, dev: Stream | None = None) -> None:
+    def run(self, checkpoint: Path, history: Path, dev: DevParts | None = None) -> None:
         """Train to the end, from the checkpoint if there is one, and leave the averaged weights in the model."""
         state, device = self.state, self.processes.device
         if checkpoint.exists():
             state.restore(checkpoint, device)
-            self.monitor = Monitor(state, self.processes, self.steps, self.domain_chance)
+            self.monitor = Monitor(state, self.processes, self.steps, self.batches.domain_chance)
             log.info("going on from step %d of %s", state.step, checkpoint)
         with self.processes.catching_stop_signals():
             log.info("training on %d x %s in %s", self.processes.count, device.type, self.objective.precision)
@@ -103,7 +104,7 @@ class Trainer:
         if workers <= 0:
             return (self.batches[step] for step in steps)
         return torch.utils.data.DataLoader(
-            self.batches,
+            self.batches,  # type: ignore[arg-type]
             batch_size=None,
             sampler=steps,
             num_workers=workers,
@@ -118,16 +119,17 @@ class Trainer:
         counts = [sum(float(part.weights.sum()) for part in parts), sum(len(part.labels) for part in parts)]
         frames, chunks, *raised = self.processes.add_up(torch.tensor([*counts, *flags]))
         self._seed_dropout()
+        self.objective.progress = self.state.step / self.steps
         rate, domain_weight = self._schedule(self.state.step)
         # DistributedDataParallel averages over the processes, where these losses are to be added.
-        diarization_scale, domain_scale = self.processes.count / max(frames, 1), self.processes.count / chunks
+        scale, domain_scale = self.processes.count / max(frames, 1), self.processes.count / chunks
 
         sums = []
         for part in parts:
             postpone = part is not parts[-1] and isinstance(self.shared, DistributedDataParallel)
             with self.shared.no_sync() if postpone else nullcontext():  # type: ignore[operator]
                 own = self.shared(part)
-                (diarization_scale * own.diarization_loss + domain_weight * domain_scale * own.domain_loss).backward()
+                (scale * own.loss + domain_weight * domain_scale * own.domain_loss).backward()
             sums.append(torch.stack(own).detach())
         gradient_norm = nn.utils.clip_grad_norm_(self.parameters, self.config.gradient_clip, foreach=True)
         for optimizer in self.state.optimizers:
@@ -150,7 +152,7 @@ class Trainer:
         rate = learning_rate(self.config, step, self.steps_per_epoch)
         return rate, self.objective.domain_weight((step + 1) / self.steps)
 
-    def _observe(self, dev: Stream | None) -> None:
+    def _observe(self, dev: DevParts | None) -> None:
         step = self.state.step
         epoch, into_epoch = divmod(step, self.steps_per_epoch)
         if not into_epoch and epoch > self.config.epochs - self.config.average_last:
@@ -159,20 +161,20 @@ class Trainer:
             return
         rate, domain_weight = self._schedule(step - 1)
         point = {"epoch": step / self.steps_per_epoch, "learning_rate": rate}
-        if self.objective.dann:
+        if self.batches.domain_chance:
             point["lambda"] = domain_weight
         if dev and not into_epoch:
             point["dev_loss"] = self._dev_loss(dev)
         self.monitor.add_point(point)
 
     @torch.no_grad()
-    def _dev_loss(self, dev: Stream) -> float:
+    def _dev_loss(self, dev: DevParts) -> float:
         self.objective.eval()
         totals = torch.zeros(2)
         # Never more than a tenth of an epoch's chunks, so that watching costs little beside training.
         most = min(MOST_DEV_CHUNKS, max(self.steps_per_epoch * self.config.batch_size // 10, 16))
-        for part in self.batches.fixed_parts(dev, most):
-            totals += torch.stack([self.objective(part).diarization_loss.cpu(), part.weights.sum()])
+        for part in dev(most):
+            totals += torch.stack([self.objective(part).loss.cpu(), part.weights.sum()])
         self.objective.train()
         loss, frames = self.processes.add_up(totals)
         return loss / max(frames, 1)

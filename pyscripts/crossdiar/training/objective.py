@@ -1,4 +1,4 @@
-"""What training minimises: the diarization loss and, for DANN, the domain loss."""
+"""What training minimises: the base of all objectives, and the one for diarization and DANN."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crossdiar.compute import autocast
 from crossdiar.config import AdaptationConfig, FeatureConfig
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.domain import DomainHead
@@ -20,22 +21,49 @@ from crossdiar.training.losses import permutation_invariant_loss
 class Sums(NamedTuple):
     """Not means: the loop divides by counts over the whole batch, however that is split into parts and processes."""
 
-    diarization_loss: Tensor
+    loss: Tensor
     domain_loss: Tensor
     domains_right: Tensor
 
 
 class Objective(nn.Module):
+    """Called on a part of a batch, it gives that part's `Sums`. The loop sets `precision` and `progress`."""
+
+    def __init__(self, features: FeatureConfig) -> None:
+        super().__init__()
+        self.fbank, self.precision, self.progress = Fbank(features), torch.float32, 0.0
+
+    @property
+    def device(self) -> torch.device:
+        return self.fbank.window.device
+
+    def here(self, tensor: Tensor) -> Tensor:
+        return tensor.to(self.device, non_blocking=True)
+
+    def autocast(self) -> torch.autocast:
+        return autocast(self.device, self.precision)
+
+    def hidden_matrices(self) -> list[Tensor]:
+        """The weights that suit Muon."""
+        raise NotImplementedError
+
+    def domain_weight(self, progress: float) -> float:
+        return 0
+
+
+class DiarizationObjective(Objective):
     """Minimising `diarization + lambda * domain` gives the updates of the paper's eq. 16.
 
     The head descends lambda times its own loss. The gradient is reversed on its way into the encoder, which ascends it.
     """
 
     def __init__(self, network: BsacEend, features: FeatureConfig, dann: AdaptationConfig | None = None) -> None:
-        super().__init__()
-        self.network, self.fbank, self.dann = network, Fbank(features), dann
+        super().__init__(features)
+        self.network, self.dann = network, dann
         self.domain_head = DomainHead(dann.pooling, network.embedding_size) if dann else None
-        self.precision = torch.float32
+
+    def hidden_matrices(self) -> list[Tensor]:
+        return self.network.hidden_matrices()
 
     def domain_weight(self, progress: float) -> float:
         """Lambda, which rises from near zero while the new head is still guessing (Ganin et al. 2016)."""
@@ -45,16 +73,12 @@ class Objective(nn.Module):
         return self.dann.domain_weight * ramp
 
     def forward(self, part: Part) -> Sums:
-        device = self.fbank.window.device
-
-        def here(tensor: Tensor) -> Tensor:
-            return tensor.to(device, non_blocking=True)
-
+        device, here = self.device, self.here
         features = self.fbank(mix(part.inputs, device)) if isinstance(part.inputs, DryAudio) else here(part.inputs)
         lengths = None if part.lengths is None else here(part.lengths)
         kept = here(part.masks[0])[:, :, None] * here(part.masks[1])[:, None] if part.masks else None
         domain_loss = domains_right = torch.zeros((), device=device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
+        with self.autocast():
             embeddings = self.network.encode(features, lengths, kept)
             logits = self.network.head(embeddings)
             if self.domain_head and self.training:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from crossdiar.config import TrainingConfig
 
@@ -51,10 +51,11 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - self.MOMENTUM)
-            updates = _orthogonalize(gradients.lerp_(momentum, self.MOMENTUM).to(self.precision))
-            updates = updates.to(momentum.dtype, memory_format=torch.contiguous_format)
+            updates = _orthogonalize(gradients.lerp_(momentum, self.MOMENTUM).to(self.precision).flatten(2))
+            rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
+            updates = updates.to(momentum.dtype, memory_format=torch.contiguous_format).view(momentum.shape)
             torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(matrices, updates.unbind(), alpha=-group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5)
+            torch._foreach_add_(matrices, updates.unbind(), alpha=-rate)
 
 
 def _orthogonalize(matrices: Tensor) -> Tensor:
@@ -71,11 +72,11 @@ def _orthogonalize(matrices: Tensor) -> Tensor:
 
 
 def make_optimizers(
-    model: nn.Module, hidden_matrices: Iterable[Tensor], config: TrainingConfig, precision: torch.dtype
+    parameters: Iterable[Tensor], hidden_matrices: Iterable[Tensor], config: TrainingConfig, precision: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     """Adam for everything, or Muon for the hidden matrices and Adam for the rest. Decay spares biases and gains."""
     for_muon = dict.fromkeys(hidden_matrices if config.optimizer == "muon" else [])
-    rest = [parameter for parameter in model.parameters() if parameter not in for_muon]
+    rest = [parameter for parameter in parameters if parameter not in for_muon]
     groups = [
         {"params": [parameter for parameter in rest if parameter.ndim > 1], "weight_decay": config.weight_decay},
         {"params": [parameter for parameter in rest if parameter.ndim <= 1], "weight_decay": 0},

@@ -3,42 +3,63 @@
 import logging
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
 
-from crossdiar.config import Config, Section, TrainingConfig
+from crossdiar.config import ComputeConfig, Config, Section, TrainingConfig
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
-from crossdiar.models.folder import WEIGHTS, ModelCard, Provenance, load_model, refuse_other_config, save_model
+from crossdiar.models.folder import ModelCard, Provenance, load_model
+from crossdiar.models.storage import WEIGHTS, refuse_other_config, save_model
 from crossdiar.models.subsampling import SUBSAMPLING
-from crossdiar.training.batches import SOURCE, TARGET, Stream
+from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
 from crossdiar.training.corpora import Corpus, open_corpus
 from crossdiar.training.loop import Trainer
-from crossdiar.training.objective import Objective
+from crossdiar.training.objective import DiarizationObjective
 from crossdiar.training.processes import Processes, join_processes
 
 SCRATCH = ".features"
+NEW_OUTPUT_LOG_ODDS = -3
+# Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, the paper's whole batch.
+PASS_SECONDS = {"cpu": 400, "cuda": 3200}
 
 log = logging.getLogger(__name__)
 
 
-def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None) -> None:
-    """Train a new model on mixture plans, or on any labelled data folder."""
-    refuse_to_overwrite(out, source, dev)
+def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, start: Path | None = None) -> None:
+    """Train a model on mixture plans, or on any labelled data folder: a new one, or from the weights of `start`."""
+    refuse_to_overwrite(out, source, dev, start)
     settings = config.training
     with join_processes(config.compute.device) as processes:
         run = _Run(config, settings, out, processes)
         frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
-        objective = Objective(BsacEend(config.model, config.features.num_bins), config.features)
+        objective = DiarizationObjective(BsacEend(config.model, config.features.num_bins), config.features)
         card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
-        run.train(objective, [stream], dev, card, depends_on=[source])
+        if start:
+            _take_weights(objective.network, card, start)
+        run.train(objective, [stream], dev, card, depends_on=[source, *([start / WEIGHTS] if start else [])])
+
+
+@torch.no_grad()
+def _take_weights(network: BsacEend, card: ModelCard, start: Path) -> None:
+    """Outputs for more speakers than `start` has begin nearly silent."""
+    old, old_card = load_model(start)
+    alike = old_card.model.model_copy(update={"num_speakers": card.model.num_speakers, "dropout": card.model.dropout})
+    if (alike, old_card.features) != (card.model, card.features):
+        raise CrossdiarError(f"{start}: its features or sizes are not the config's; only num_speakers may differ")
+    shared = min(old.config.num_speakers, network.config.num_speakers)
+    network.head.bias.fill_(NEW_OUTPUT_LOG_ODDS)
+    network.head.weight[:shared], network.head.bias[:shared] = old.head.weight[:shared], old.head.bias[:shared]
+    old.head = network.head
+    network.load_state_dict(old.state_dict())
 
 
 def adapt(
@@ -82,7 +103,7 @@ def adapt(
             source, streams = None, [Stream(corpus, TARGET, settings.batch_size, frames, settings.seed)]
         log.info("adapting by %s, %s target labels", method, "with" if corpus.has_labels else "without")
         torch.manual_seed(settings.seed)
-        objective = Objective(network, card.features, settings if method == "dann" else None)
+        objective = DiarizationObjective(network, card.features, settings if method == "dann" else None)
         provenance = Provenance(method=method, target_labels=corpus.has_labels or card.provenance.target_labels)
         card = card.model_copy(update={"provenance": provenance, "adaptation": settings})
         depends_on = [model / WEIGHTS, target, *([source] if source else [])]
@@ -95,6 +116,25 @@ def _shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
     lengths = np.sort(target.fbank_frames)
     typical = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 4)]  # three quarters of the audio fills it
     return max(min(round(chunk_seconds * OUTPUTS_PER_SECOND), int(typical) // SUBSAMPLING), 1)
+
+
+def make_batches(
+    objective: DiarizationObjective,
+    streams: Sequence[Stream],
+    settings: TrainingConfig,
+    compute: ComputeConfig,
+    processes: Processes,
+) -> Batches:
+    pass_frames = (compute.pass_seconds or PASS_SECONDS[processes.device.type]) * OUTPUTS_PER_SECOND
+    return Batches(
+        streams,
+        objective.network.config.num_speakers,
+        objective.fbank.config.num_bins,
+        settings.spec_augment,
+        max(int(pass_frames / streams[0].chunk_frames), 1),
+        processes.rank,
+        processes.count,
+    )
 
 
 class _Run:
@@ -113,7 +153,7 @@ class _Run:
 
     def train(
         self,
-        objective: Objective,
+        objective: DiarizationObjective,
         streams: Sequence[Stream],
         dev: Path | None,
         card: ModelCard,
@@ -124,8 +164,10 @@ class _Run:
         sections: list[Section] = [card.features, card.model, self.settings]
         name = digest([[each.model_dump() for each in sections], [fingerprint(path) for path in depends_on], variant])
         dev_stream = Stream(self.open_labelled(dev, "dev"), TARGET, 1, streams[0].chunk_frames, 0) if dev else None
-        trainer = Trainer(objective, streams, self.settings, self.config.compute, self.processes)
-        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_stream)
+        batches = make_batches(objective, streams, self.settings, self.config.compute, self.processes)
+        dev_parts = partial(batches.fixed_parts, dev_stream) if dev_stream else None
+        trainer = Trainer(objective, batches, self.settings, self.config.compute, self.processes)
+        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts)
         self.processes.wait_for_all()
         if self.processes.is_first:
             save_model(self.out, objective.network, card)

@@ -1,0 +1,78 @@
+"""Extract speaker embeddings, of length 1. Without -o, they are printed as a Kaldi text ark."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from crossdiar.cli.options import add_job, add_speaker_model, positive
+from crossdiar.data.embedding_files import check_embedding_path, read_embeddings, text_ark, write_embeddings
+from crossdiar.data.kaldi import read_table, write_table
+from crossdiar.data.layouts import open_recordings
+from crossdiar.data.utterances import Utterance, Utterances, open_utterances
+from crossdiar.errors import CrossdiarError
+from crossdiar.share import WHOLE
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("audio", nargs="+", type=Path, metavar="AUDIO", help="audio files, or data folders")
+    add_speaker_model(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="X.ark, which also gets X.scp, or X.npy, which gets X.ids")
+    add("--guesses", type=Path, metavar="FILE", help="also write the domain classifier's guesses, as an utt2domain")
+    add_job(parser, default=None)
+    add("--join", type=positive, metavar="N", help="only join the outputs of N jobs")
+
+
+def run(args: Namespace) -> None:
+    if args.output:
+        check_embedding_path(args.output)
+    elif args.job or args.join:
+        raise CrossdiarError("--job and --join need -o")
+    if args.guesses and args.guesses.exists() and args.guesses.parent.resolve() in map(Path.resolve, args.audio):
+        raise CrossdiarError(f"{args.guesses}: belongs to the input; write the guesses elsewhere")
+    if args.join:
+        return _join(args)
+    if len(args.audio) == 1 and args.audio[0].is_dir():
+        found = open_utterances(args.audio[0])
+    else:
+        found = Utterances({name: Utterance(source) for name, source in open_recordings(args.audio).audio.items()})
+    from crossdiar.inference.embedder import Embedder
+
+    embedder = Embedder.load(args.model, args.device)
+    mine = {name: found.audio[name] for name in (args.job or WHOLE).of(sorted(found.audio))}
+    embeddings, guesses = {}, {}
+    try:
+        for name, result in embedder.embed_all(mine, found.domains if args.domains == "known" else None):
+            embeddings[name] = result.embedding
+            guesses |= {name: result.domain} if result.domain else {}
+            if not args.output:
+                print(text_ark(name, result.embedding), end="")
+    except CrossdiarError:
+        if embeddings:  # one bad file does not cost the others their results
+            _save(args, embeddings, guesses)
+        raise
+    return _save(args, embeddings, guesses)
+
+
+def _of_job(path: Path, job: int | None) -> Path:
+    return path.with_stem(f"{path.stem}.{job}") if job else path
+
+
+def _save(args: Namespace, embeddings: dict[str, np.ndarray], guesses: dict[str, str]) -> None:
+    job = args.job.job if args.job else None
+    if args.output and embeddings:
+        write_embeddings(_of_job(args.output, job), dict(sorted(embeddings.items())))
+    if args.guesses and guesses:
+        write_table(_of_job(args.guesses, job), guesses)
+
+
+def _join(args: Namespace) -> None:
+    def parts(path: Path | None) -> list[Path]:
+        return [part for job in range(1, args.join + 1) if path and (part := _of_job(path, job)).exists()]
+
+    arks, tables = parts(args.output), parts(args.guesses)
+    embeddings = {name: vector for part in arks for name, vector in read_embeddings(part).items()}
+    _save(args, embeddings, {name: domain for part in tables for name, domain in read_table(part).items()})
+    for part in [*tables, *(ark.with_suffix(ending) for ark in arks for ending in (ark.suffix, ".scp", ".ids"))]:
+        part.unlink(missing_ok=True)

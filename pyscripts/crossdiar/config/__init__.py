@@ -1,0 +1,95 @@
+"""Every setting, with its default and its checks, and how files and options are laid over the defaults."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from crossdiar.config.diarization import (
+    AdaptationConfig,
+    ChannelConfig,
+    Codec,
+    ComputeConfig,
+    DecodingConfig,
+    FeatureConfig,
+    MixtureCounts,
+    ModelConfig,
+    PoolingName,
+    ScoringConfig,
+    SimulationConfig,
+    SourceConfig,
+    SpecAugmentConfig,
+    TrainingConfig,
+)
+from crossdiar.config.files import Section, parse_yaml, read_yaml, validate, write_yaml
+from crossdiar.config.verification import VerificationConfig
+from crossdiar.errors import CrossdiarError
+
+__all__ = [
+    "AdaptationConfig",
+    "ChannelConfig",
+    "Codec",
+    "ComputeConfig",
+    "Config",
+    "DecodingConfig",
+    "FeatureConfig",
+    "ModelConfig",
+    "PoolingName",
+    "Section",
+    "SimulationConfig",
+    "SpecAugmentConfig",
+    "TrainingConfig",
+    "load_config",
+    "read_yaml",
+    "validate",
+    "write_yaml",
+]
+
+PRESETS = Path(__file__).parents[1] / "presets"
+
+
+class Config(Section):
+    features: FeatureConfig = FeatureConfig()
+    model: ModelConfig = ModelConfig()
+    source: SourceConfig = SourceConfig()
+    mixtures: MixtureCounts = MixtureCounts()
+    simulation: SimulationConfig = SimulationConfig()
+    target_simulation: SimulationConfig = SimulationConfig()
+    training: TrainingConfig = TrainingConfig()
+    adaptation: AdaptationConfig = AdaptationConfig()
+    decoding: DecodingConfig = DecodingConfig()
+    scoring: ScoringConfig = ScoringConfig()
+    verification: VerificationConfig = VerificationConfig()
+    compute: ComputeConfig = ComputeConfig()
+
+
+def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        is_section = isinstance(base.get(key), dict) and isinstance(value, dict | None)
+        merged[key] = _overlay(base[key], value or {}) if is_section else value
+    return merged
+
+
+def _find_config(file: Path | str) -> Path:
+    presets = {preset.stem: preset for preset in PRESETS.glob("*.yaml")}
+    if not (path := presets.get(str(file), Path(file))).exists():
+        raise CrossdiarError(f"{file}: no such file, and not one of the presets: {', '.join(sorted(presets))}")
+    return path
+
+
+def load_config(files: Iterable[Path | str] = (), settings: Iterable[str] = (), base: Config | None = None) -> Config:
+    """Lay YAML files or presets over `base` in order, and then settings such as `training.epochs=10`."""
+    layers: list[tuple[object, dict[str, Any]]] = [(file, read_yaml(_find_config(file))) for file in files]
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise CrossdiarError(f"{setting}: a setting is KEY=VALUE, such as training.epochs=10")
+        change = parse_yaml(text, setting)
+        for name in reversed(key.strip().split(".")):
+            change = {name: change}
+        layers.append((setting, change))
+
+    values = (base or Config()).model_dump()
+    for _, layer in layers:
+        values = _overlay(values, layer)
+    return validate(Config, values, " + ".join(str(origin) for origin, _ in layers))

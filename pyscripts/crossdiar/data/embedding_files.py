@@ -1,0 +1,55 @@
+"""Embeddings on disk: a Kaldi ark with its scp, or an npy matrix with its rows' ids in a text file."""
+
+import io
+import struct
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+from kaldiio.matio import read_ascii_mat, read_matrix_or_vector, read_token
+
+from crossdiar.data.feature_store import write_ark
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path, read_text, write_lines
+
+
+def check_embedding_path(path: Path) -> None:
+    if path.suffix not in (".ark", ".npy"):
+        raise CrossdiarError(f"{path}: embeddings are kept in a file that ends in .ark or .npy")
+
+
+def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray]) -> None:
+    check_embedding_path(path)
+    if path.suffix == ".ark":
+        write_ark(path, embeddings.items())
+        return
+    write_lines(path.with_suffix(".ids"), embeddings)
+    with atomic_path(path) as scratch:
+        np.save(scratch, np.stack(list(embeddings.values())))
+
+
+def text_ark(name: str, embedding: np.ndarray) -> str:
+    kaldiio.save_ark(buffer := io.BytesIO(), {name: embedding}, text=True)
+    return buffer.getvalue().decode()
+
+
+def read_embeddings(path: Path) -> dict[str, np.ndarray]:
+    check_embedding_path(path)
+    try:
+        if path.suffix == ".npy":
+            embeddings = dict(zip(read_text(path.with_suffix(".ids")).split(), np.load(path), strict=True))
+        else:
+            embeddings = dict(_read_ark(path))
+        if np.stack(list(embeddings.values())).ndim != 2:
+            raise ValueError("its entries are not vectors")
+    except (ValueError, AssertionError, RuntimeError, EOFError, struct.error) as error:
+        raise CrossdiarError(f"{path}: damaged, or not a file of embeddings ({error})") from None
+    return embeddings
+
+
+def _read_ark(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """kaldiio's own loop would unpickle an ark that told it to."""
+    with path.open("rb") as file:
+        while name := read_token(file):
+            yield name.strip(), (read_matrix_or_vector if file.peek(1)[:1] == b"\0" else read_ascii_mat)(file)

@@ -1,0 +1,111 @@
+"""What turns Fbank features into embeddings: one of our speaker models, or another toolkit's ONNX model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from crossdiar.compute import autocast, choose_precision
+from crossdiar.config import FeatureConfig
+from crossdiar.data.fbank import Fbank
+from crossdiar.errors import CrossdiarError
+from crossdiar.models.speaker import with_known
+from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
+from crossdiar.models.subsampling import SUBSAMPLING
+
+_PADDING_STEP = 16  # frames: each new shape costs the bfloat16 kernels a compilation
+_ONNX_LEAST_FRAMES = 50
+
+
+class Extractor(Protocol):
+    fbank: Fbank
+    domains: list[str]
+    threshold: float | None
+
+    def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """For the features of each item, its embedding and its soft domain label. `known` has indices of `domains`."""
+
+    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
+        """Windows by parts by size. `weights`, windows by parts by 100 ms frames, says what belongs to each part."""
+
+
+def load_extractor(path: Path, device: torch.device) -> Extractor:
+    return OnnxExtractor(path) if path.suffix.lower() == ".onnx" else OwnExtractor(load_speaker_model(path), device)
+
+
+class OwnExtractor:
+    def __init__(self, model: SpeakerModel, device: torch.device) -> None:
+        self.model, self.device, self.precision = model.to(device).eval(), device, choose_precision("auto", device)
+        self.fbank = Fbank(model.card.features).to(device)
+        self.domains, self.threshold = model.card.domains, model.card.threshold
+
+    @torch.inference_mode()
+    def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        features = nn.utils.rnn.pad_sequence(list(items), batch_first=True)
+        features = nn.functional.pad(features, (0, 0, 0, -features.shape[1] % _PADDING_STEP))
+        lengths, network = torch.tensor([len(item) for item in items], device=self.device), self.model.network
+        with autocast(self.device, self.precision):
+            guesses = self.model.domains(features, lengths)
+            labels = None if guesses is None else with_known(guesses, torch.tensor(known, device=self.device))
+            embeddings = network(network.normalize(features, lengths), lengths, labels)
+        return embeddings.float().cpu().numpy(), np.zeros((len(items), 0)) if guesses is None else guesses.cpu().numpy()
+
+    @torch.inference_mode()
+    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
+        """The frames are computed once for a window, and only the pooling for each part."""
+        network = self.model.network
+        with autocast(self.device, self.precision):
+            domains = self.model.domains(windows)
+            frames = network.frames(network.normalize(windows), domains=domains)
+            places = torch.arange(frames.shape[1], device=self.device) * network.backbone.stride // SUBSAMPLING
+            return network.pool(frames, weights.to(self.device)[:, :, places], domains).float().cpu().numpy()
+
+
+class OnnxExtractor:
+    """A model exported by WeSpeaker or 3D-Speaker. It takes Kaldi's Fbank less its mean, and runs on the CPU."""
+
+    threshold: float | None = None
+
+    def __init__(self, path: Path) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise CrossdiarError(f"{path}: an ONNX model needs onnxruntime: pip install onnxruntime") from None
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        content = path.read_bytes()
+        try:
+            self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no common base
+            raise CrossdiarError(f"{path}: not an ONNX model that can be run: {str(error)[:200]}") from None
+        inputs, notes = self.session.get_inputs(), self.session.get_modelmeta().custom_metadata_map
+        if len(inputs) != 1 or len(inputs[0].shape) != 3 or not isinstance(inputs[0].shape[2], int):
+            raise CrossdiarError(
+                f"{path}: expected one input of batch by frames by bins, as WeSpeaker and 3D-Speaker have"
+            )
+        self.input, self.domains = inputs[0].name, list[str]()
+        features = FeatureConfig(sample_rate=int(notes.get("sample_rate", 16000)), num_bins=inputs[0].shape[2])
+        self.fbank = Fbank(features, hamming=self.input == "feats")  # WeSpeaker's name for it, and its window
+
+    def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        return np.stack([self._embed(item) for item in items]), np.zeros((len(items), 0))
+
+    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
+        owned = (weights > weights.amax(2, keepdim=True) / 2).repeat_interleave(SUBSAMPLING, 2)[
+            :, :, : windows.shape[1]
+        ]
+        found = {
+            (row, part): self._embed(windows[row, owned[row, part]]) for row, part in owned.any(2).nonzero().tolist()
+        }
+        size = len(next(iter(found.values()))) if found else len(self._embed(windows[0]))
+        embeddings = np.zeros((*weights.shape[:2], size), np.float32)
+        for place, embedding in found.items():
+            embeddings[place] = embedding
+        return embeddings
+
+    def _embed(self, features: Tensor) -> np.ndarray:
+        features = (features - features.mean(0)).repeat(-(-_ONNX_LEAST_FRAMES // len(features)), 1)
+        return self.session.run(None, {self.input: features[None].numpy()})[-1][0]

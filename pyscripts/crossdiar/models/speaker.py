@@ -1,0 +1,114 @@
+"""The speaker embedding, its domain adapters, and the classifier that tells them the domain."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.models.adapters import Adapter, BlockAdapter
+from crossdiar.models.backbones import Backbone, ResNet34, Tdnn
+from crossdiar.models.eend import FEATURE_FLOOR, valid_frames
+from crossdiar.models.pooling import Pooling
+
+UNKNOWN_DOMAIN = -1
+# In nats below the mean energy. What lies deeper is the channel's noise, which must not pass for a voice.
+_DEPTH = 11
+_TYPICAL, _SPREAD = -4, 3
+
+
+class SpeakerNetwork(nn.Module):
+    def __init__(self, config: SpeakerModelConfig, num_bins: int) -> None:
+        super().__init__()
+        self.config = config
+        self.backbone: Backbone = (Tdnn if config.backbone == "tdnn" else ResNet34)(num_bins, config.channels)
+        self.pooling = Pooling(config.pooling, self.backbone.output_size)
+        self.pooled_norm = nn.BatchNorm1d(self.pooling.output_size)
+        self.project = nn.Linear(self.pooling.output_size, config.embedding_size, bias=False)
+        self.centre = nn.BatchNorm1d(config.embedding_size, affine=False)
+        self.adapters = nn.ModuleDict()
+
+    def add_adapters(self, config: AdapterConfig, domains: int) -> None:
+        for place, (bins, channels) in enumerate(self.backbone.places):
+            if adapter := BlockAdapter(bins, channels, domains, config):
+                self.adapters[f"block{place}"] = adapter
+        if config.embedding:
+            self.adapters["embedding"] = Adapter(self.config.embedding_size, -1, domains, config)
+
+    def hidden_matrices(self) -> list[Tensor]:
+        layers = [*self.backbone.modules(), self.project]
+        return [layer.weight for layer in layers if isinstance(layer, nn.Linear | nn.Conv2d)]
+
+    def normalize(self, features: Tensor, lengths: Tensor | None = None, gains: Tensor | None = None) -> Tensor:
+        """Take off each bin's mean, or only the level, which leaves a voice its mean spectrum.
+
+        `gains` misjudge the level in training, as it is misjudged for a voice that shares its window with louder ones.
+        """
+        frames = features.shape[1]
+        shares = features.new_full((len(features), 1, frames), 1 / frames)
+        if lengths is not None:
+            shares = (valid_frames(lengths, frames) / lengths[:, None])[:, None]
+        with torch.autocast(features.device.type, enabled=False):
+            if self.config.normalization == "mean":
+                features = features.clamp_min(FEATURE_FLOOR)
+                return features - shares @ features
+            level = (shares @ features.exp()).mean(2, keepdim=True).log()
+        if gains is not None:
+            level -= gains[:, None, None]
+        return (features - (level + _TYPICAL)).clamp_min_(-_DEPTH - _TYPICAL).div_(_SPREAD)
+
+    def frames(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
+        """A vector for every `backbone.stride` frames. `domains` steers the adapters, where there are any."""
+        return self.backbone(normalized, lengths, lambda place, hidden: self._adapt(f"block{place}", hidden, domains))
+
+    def pool(self, frames: Tensor, weights: Tensor, domains: Tensor | None = None) -> Tensor:
+        """Batch by parts by size: an embedding for each row of `weights`, which says how much each frame counts."""
+        pooled = self.pooling.of_parts(frames, weights)
+        embeddings = self.centre(self.project(self.pooled_norm(pooled.flatten(0, 1))).float())
+        return self._adapt("embedding", embeddings.unflatten(0, weights.shape[:2]), domains)
+
+    def forward(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
+        frames = self.frames(normalized, lengths, domains)
+        weights = torch.ones(frames.shape[:2], device=frames.device)
+        if lengths is not None:
+            weights = valid_frames(-(-lengths // self.backbone.stride), frames.shape[1]).float()
+        return self.pool(frames, weights[:, None], domains)[:, 0]
+
+    def _adapt(self, name: str, features: Tensor, domains: Tensor | None) -> Tensor:
+        return self.adapters[name](features, domains) if name in self.adapters else features
+
+
+class CosineHead(nn.Module):
+    """Scaled cosines as logits. The additive angular margin (Deng et al. 2019) sets the true class further off."""
+
+    scale: Tensor
+
+    def __init__(self, size: int, classes: int, scale: float = 1) -> None:
+        super().__init__()
+        self.centres = nn.Parameter(torch.randn(classes, size) / math.sqrt(size))
+        self.register_buffer("scale", torch.tensor(float(scale)))
+
+    def forward(self, embeddings: Tensor, labels: Tensor | None = None, margin: float = 0) -> Tensor:
+        cosines = F.linear(F.normalize(embeddings), F.normalize(self.centres)).float()
+        if labels is not None and margin:
+            own = cosines.gather(1, labels[:, None]).clamp(-1 + 1e-6, 1 - 1e-6)
+            # Past half a turn the cosine would rise again, and reward the error.
+            moved = torch.where(own > -math.cos(margin), (own.acos() + margin).cos(), own - 1 + math.cos(margin))
+            cosines = cosines.scatter(1, labels[:, None], moved)
+        return cosines * self.scale
+
+
+class DomainClassifier(nn.Module):
+    def __init__(self, config: SpeakerModelConfig, num_bins: int, domains: int, scale: float = 1) -> None:
+        super().__init__()
+        self.network, self.head = SpeakerNetwork(config, num_bins), CosineHead(config.embedding_size, domains, scale)
+
+    def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Soft labels."""
+        return self.head(self.network(self.network.normalize(features, lengths), lengths)).softmax(1)
+
+
+def with_known(guesses: Tensor, known: Tensor) -> Tensor:
+    """Soft labels, in which an item whose domain is known has that one and no other."""
+    return torch.where(known[:, None] == UNKNOWN_DOMAIN, guesses, F.one_hot(known.clamp_min(0), guesses.shape[1]))

@@ -1,0 +1,41 @@
+"""A speaker model on disk: the embedding, and with adapters the domain classifier that steers them."""
+
+from pathlib import Path
+from typing import Literal
+
+from torch import Tensor, nn
+
+from crossdiar.config import FeatureConfig, Section
+from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.models.speaker import DomainClassifier, SpeakerNetwork
+from crossdiar.models.storage import FORMAT, load_weights, read_card_as
+
+
+class SpeakerCard(Section):
+    format: int = FORMAT
+    kind: Literal["speaker"] = "speaker"
+    features: FeatureConfig
+    model: SpeakerModelConfig
+    domains: list[str] = []
+    classifier: SpeakerModelConfig | None = None
+    adapters: AdapterConfig | None = None
+    threshold: float | None = None  # the cosine at which false alarms equalled misses on a dev set
+
+
+class SpeakerModel(nn.Module):
+    def __init__(self, card: SpeakerCard) -> None:
+        super().__init__()
+        bins, domains = card.features.num_bins, len(card.domains)
+        self.card, self.network = card, SpeakerNetwork(card.model, bins)
+        self.classifier = DomainClassifier(card.classifier, bins, domains) if card.classifier else None
+        if card.adapters:
+            self.network.add_adapters(card.adapters, domains)
+
+    def domains(self, features: Tensor, lengths: Tensor | None = None) -> Tensor | None:
+        return self.classifier(features, lengths) if self.classifier else None
+
+
+def load_speaker_model(path: Path) -> SpeakerModel:
+    model = SpeakerModel(read_card_as(SpeakerCard, path))
+    load_weights(model, path)
+    return model.eval()

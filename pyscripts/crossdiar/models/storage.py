@@ -1,0 +1,53 @@
+"""What all model folders share: model.safetensors and config.yaml, which name nothing outside their folder."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import safetensors
+import safetensors.torch
+from torch import nn
+
+from crossdiar.config import Section, read_yaml, validate, write_yaml
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path
+
+FORMAT = 1
+WEIGHTS = "model.safetensors"
+CARD = "config.yaml"
+
+Card = TypeVar("Card", bound=Section)
+
+
+def refuse_other_config(path: Path) -> None:
+    if (path / CARD).exists() and not (path / WEIGHTS).exists():
+        raise CrossdiarError(f"{path}: holds a {CARD} that is not a model's; choose another folder")
+
+
+def save_model(path: Path, network: nn.Module, card: Section, half: bool = False) -> None:
+    """`half` stores the matrices in 16 bits, which is all but the whole of a model."""
+    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    if half:
+        tensors |= {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
+    with atomic_path(path / WEIGHTS) as scratch:
+        scratch.write_bytes(safetensors.torch.save(tensors))
+    write_yaml(path / CARD, card)
+
+
+def read_card_as(card: type[Card], path: Path) -> Card:
+    if not ((path / CARD).is_file() and (path / WEIGHTS).is_file()):
+        raise CrossdiarError(f"{path}: not a model folder, which has {CARD} and {WEIGHTS}")
+    values = read_yaml(path / CARD)
+    if values.get("format") != FORMAT:
+        raise CrossdiarError(f"{path / CARD}: has format {values.get('format')}, and this crossdiar reads {FORMAT}")
+    if ("kind" in values) != ("kind" in card.model_fields):
+        found, wanted = ("speaker", "diarization") if "kind" in values else ("diarization", "speaker")
+        raise CrossdiarError(f"{path}: is a {found} model, where a {wanted} model is needed")
+    return validate(card, values, path / CARD)
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    try:
+        network.load_state_dict(safetensors.torch.load_file(path / WEIGHTS))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise CrossdiarError(f"{path / WEIGHTS}: damaged, or not the weights that {CARD} describes: {cause}") from None

@@ -1,0 +1,59 @@
+"""Pictures in files of their own: DET curves, and timelines of who spoke when. The file's ending picks the format."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from crossdiar.data.rttm import Turn
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import atomic_path
+from crossdiar.scoring.eer import ErrorCurve
+
+_DET_PERCENTS = (0.1, 0.5, 1, 2, 5, 10, 20, 40, 60)
+# A dollar sign in a name is not mathematics, and an SVG leaves its letters to the viewer's fonts.
+_style = rc_context({"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "crossdiar"})
+
+
+def check_picture_path(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise CrossdiarError(f"{path}: a picture's name ends in .png, .svg or .pdf")
+
+
+@_style
+def draw_det(path: Path, curves: Mapping[str, ErrorCurve], title: str) -> None:
+    figure = Figure((5.5, 5.5), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        points = (ndtri(rates.clip(1e-6, 1 - 1e-6)) for rates in (curve.false_alarms, curve.misses))
+        axes.plot(*points, label=f"EER {curve.eer:.2f}%: {name}", linewidth=1.2)
+    ticks, labels = [ndtri(percent / 100) for percent in _DET_PERCENTS], [f"{each:g}" for each in _DET_PERCENTS]
+    axes.set(xlim=(ticks[0], ticks[-1]), xticks=ticks, xticklabels=labels, xlabel="False alarms, %", title=title)
+    axes.set(ylim=(ticks[0], ticks[-1]), yticks=ticks, yticklabels=labels, ylabel="Misses, %")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower left", fontsize="small")
+    _save(figure, path)
+
+
+@_style
+def draw_timeline(path: Path, turns: Sequence[Turn], seconds: float, title: str) -> None:
+    speakers = list(dict.fromkeys(turn.speaker for turn in turns))
+    figure = Figure((10, 1.1 + 0.35 * max(len(speakers), 1)), layout="constrained")
+    axes = figure.subplots()
+    unit, per_unit = ("minutes", 60) if seconds > 600 else ("seconds", 1)
+    for lane, speaker in enumerate(speakers):
+        bars = [(start / per_unit, (end - start) / per_unit) for start, end, own in turns if own == speaker]
+        axes.broken_barh(bars, (lane - 0.35, 0.7), facecolor=f"C{lane}")
+    axes.set(xlim=(0, max(seconds, 1) / per_unit), ylim=(max(len(speakers), 1) - 0.5, -0.5), xlabel=unit, title=title)
+    axes.set_yticks(range(len(speakers)), speakers)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    check_picture_path(path)
+    with atomic_path(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(scratch, dpi=120)

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Score each system's embeddings on each trial list, and print the table. It is quick, and so is never skipped.
+. utils/step.sh
+
+cmd=run.pl
+sets='test'
+cohort=false
+help_message="usage: $0 [--cmd LAUNCHER] [--sets 'SET...'] [--cohort true] EXP SYSTEM MODEL [SYSTEM MODEL]..."
+. utils/parse_options.sh
+[[ $# -ge 3 && $(($# % 2)) -eq 1 ]] || die "$help_message"
+exp=$1
+
+read -ra options <<<"--sets $sets"
+if $cohort; then options+=(--cohort); fi
+while [ $# -gt 1 ]; do options+=(--system "$2" "$3") && shift 2; done
+withdraw_results
+mkdir -p "$exp/det/log"
+run_job "$exp/det/log/evaluate" evaluate "$exp" "${options[@]}" 2>/dev/null || die "scoring failed; see $exp/det/log"
+cat "$exp/results.md"
