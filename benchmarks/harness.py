@@ -15,6 +15,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PEERS = Path(os.environ.get("CROSSDIAR_PEERS", ROOT / ".venv-peers"))
 CROSSDIAR = (sys.executable, ROOT / "utils" / "crossdiar")
 
+_PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+)
+
 Result = TypeVar("Result")
 
 
@@ -79,3 +84,14 @@ def output_of(*command: object) -> str:
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr}")
     return done.stdout
+
+
+def peak_of(*command: object) -> tuple[float, int]:
+    """A program's seconds, and its peak megabytes."""
+    began = time.perf_counter()
+    megabytes = int(output_of(sys.executable, "-c", _PEAK_MEMORY, *command))
+    return time.perf_counter() - began, megabytes
+
+
+def peer_diarizer(name: str) -> tuple[object, ...]:
+    return PEERS / "bin" / "python3", "-m", "benchmarks.diarization_peers", name

@@ -2,8 +2,10 @@
 # Install the peers in an environment of their own, and time crossdiar beside them. See docs/performance.md.
 # CROSSDIAR_PEERS names an environment that has them already.
 set -euo pipefail
-cd "$(dirname "$0")/.."
-utils/setup.sh
-[ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' utils/setup.sh --into .venv-peers peers
-. ./path.sh
+root=$(cd "$(dirname "$0")/.." && pwd)
+"$root/utils/setup.sh"
+[ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' "$root/utils/setup.sh" --into .venv-peers peers
+. "$root/path.sh"
+export PYTHONPATH=$root:$PYTHONPATH
+if [ "${1:-}" = accuracy ]; then exec python3 -m benchmarks.accuracy "${@:2}"; fi
 exec python3 -m benchmarks "$@"

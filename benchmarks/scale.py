@@ -2,14 +2,12 @@
 
 import json
 import os
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.corpus import SAMPLE_RATE, make_corpus
-from benchmarks.harness import CROSSDIAR, Comparison, output_of
+from benchmarks.harness import CROSSDIAR, Comparison, peak_of
 from crossdiar.data.rttm import Turn, write_rttm
 from crossdiar.simulation.bank import CLIP, Session
 
@@ -17,11 +15,6 @@ from crossdiar.simulation.bank import CLIP, Session
 SPEAKERS, SESSIONS, CLIPS_A_SESSION = 6500, 65_000, 60
 MIXTURES = 100_000
 LIMIT_SECONDS, LIMIT_MEGABYTES = 60, 2000
-
-_PEAK_MEMORY = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
-)
 
 
 def measure(work: Path, _device: str) -> list[Comparison]:
@@ -31,7 +24,9 @@ def measure(work: Path, _device: str) -> list[Comparison]:
     results = []
     details: dict[str, object]
     for method, options in ("SM", []), ("SC", ["--turns", work / "turns.rttm"]):
-        seconds, megabytes = _run("simulate", work / f"large-{method}", "--speech", large, *sounds, *options)
+        seconds, megabytes = peak_of(
+            *CROSSDIAR, "simulate", work / f"large-{method}", "--speech", large, *sounds, *options
+        )
         if (planned := len(np.load(work / f"large-{method}" / "mixtures.npy"))) != MIXTURES:
             raise RuntimeError(f"{method}: {planned} mixtures were planned")
         details = {"limit_seconds": LIMIT_SECONDS, "megabytes": megabytes, "memory_met": megabytes < LIMIT_MEGABYTES}
@@ -39,10 +34,19 @@ def measure(work: Path, _device: str) -> list[Comparison]:
             Comparison(f"Planning {MIXTURES:,} {method} mixtures", "", seconds, None, None, "counted", details)
         )
 
-    _run("simulate", work / "little", "--speech", banks["speech"].path, *sounds, "--set", "mixtures.train=1000")
+    peak_of(
+        *CROSSDIAR,
+        "simulate",
+        work / "little",
+        "--speech",
+        banks["speech"].path,
+        *sounds,
+        "--set",
+        "mixtures.train=1000",
+    )
     brief = "--config", "small", "--set", "training={epochs: 1, steps_per_epoch: 40}", "--set", "compute.device=cpu"
     little, big = (
-        _run("pretrain", "--source", work / name, "--out", work / f"{name}-model", *brief)
+        peak_of(*CROSSDIAR, "pretrain", "--source", work / name, "--out", work / f"{name}-model", *brief)
         for name in ("little", "large-SC")
     )
     details = {"limit_seconds": round(1.5 * little[0], 1), "megabytes": big[1], "megabytes_from_one_hour": little[1]}
@@ -50,13 +54,6 @@ def measure(work: Path, _device: str) -> list[Comparison]:
         *results,
         Comparison("40 steps of small from 2,700 hours", "", big[0], None, None, "as from one hour", details),
     ]
-
-
-def _run(*arguments: object) -> tuple[float, int]:
-    """Seconds, and peak megabytes."""
-    began = time.perf_counter()
-    megabytes = int(output_of(sys.executable, "-c", _PEAK_MEMORY, *CROSSDIAR, *arguments))
-    return time.perf_counter() - began, megabytes
 
 
 def _large_bank(path: Path) -> Path:

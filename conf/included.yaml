@@ -1,7 +1,7 @@
-# The included diarization model, laid over small.yaml. pyscripts/crossdiar/pretrained/README.md has the command.
+# The included diarization model, laid over small.yaml and tdnn.yaml. egs/included/run.sh trains it.
 model:
   num_speakers: 3
-mixtures: {train: 36000, dev: 36, test: 24}
+mixtures: {train: 24000, dev: 36, test: 24}
 simulation:
   method: replay
   num_speakers: [1, 2, 2, 2, 2, 3, 3, 4]
@@ -11,11 +11,11 @@ simulation:
   variety:
     same_room: 0.7
     similar_voices: 0.6
-    interlude: 0.4
-    background: 0.4
+    interlude: 0.65
+    background: 0.3
     turn_level_db: 6
-    channels: [{}, {}, {}, {}, {}, {}, {}, {band: [300, 3400], codec: mu-law}, {band: [150, 3600]},
-               {band: [200, 3400], codec: gsm}]
+    channels: [{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {band: [300, 3400], codec: mu-law},
+               {band: [300, 3400], codec: a-law}, {band: [150, 3600]}, {band: [200, 3400], codec: gsm}]
 target_simulation: # the dev and test sets: another method than in training, and other rooms and noises
   method: sc
   num_speakers: [1, 2, 3, 4, 5, 6]
@@ -23,7 +23,7 @@ target_simulation: # the dev and test sets: another method than in training, and
   snrs: [10, 15, 20, 30]
   variety: {same_room: 0.5}
 training:
-  epochs: 21
+  epochs: 17
   learning_rate: 0.0015
   steps_per_epoch: 500
   batch_size: 24

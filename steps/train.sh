@@ -13,15 +13,15 @@ rirs=
 setting= # KEY=VALUE, laid over the config
 help_message="usage: $0 [--cmd LAUNCHER] [--num-nodes N] [--num-procs N] [--model DIR] [--domains DIR]
   [--noise BANK] [--sounds BANK] [--rirs BANK] [--setting KEY=VALUE]
-  CONFIG (backbone|classifier|adapters|means) SPEECH_BANK OUT"
+  CONFIG (backbone|classifier|adapters|control|means) SPEECH_BANK OUT"
 . utils/parse_options.sh
 [ $# -eq 4 ] || die "$help_message"
 config=$1 part=$2 speech=$3 out=$4
 
-case $part${model:+-further} in
+case $part in
   backbone) sections=(features verification.model verification.training) ;;
-  backbone-further) sections=(verification.adapter_training verification.control_learning_rate) ;;
-  classifier*) sections=(verification.classifier verification.classifier_training) ;;
+  control) sections=(verification.adapter_training verification.control_learning_rate) ;;
+  classifier) sections=(verification.classifier verification.classifier_training) ;;
   *) sections=(verification.adapters verification.adapter_training) ;;
 esac
 begin_step "$out" --config "$config" --sections "${sections[@]}" --options="$part $setting" \

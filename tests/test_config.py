@@ -3,6 +3,7 @@ import pytest
 from crossdiar.cli.main import main
 from crossdiar.config import Config, Section, load_config, read_yaml, write_yaml
 from crossdiar.errors import CrossdiarError
+from crossdiar.fingerprints import digest
 from support import ROOT
 
 SMALL, PAPER = ROOT / "conf/small.yaml", ROOT / "conf/paper.yaml"
@@ -27,7 +28,7 @@ def test_small_is_a_preset_unless_it_is_a_path(tmp_path, monkeypatch):
     (tmp_path / "small").write_text("model: {blocks: 9}")
     assert load_config(["small"]) == load_config([SMALL]) != Config()
     assert load_config(["./small"]).model.blocks == 9
-    with pytest.raises(CrossdiarError, match="smal: no such file, and not one of the presets: paper, small"):
+    with pytest.raises(CrossdiarError, match="smal: no such file, and not one of the presets: paper, resnet34, small, tdnn"):
         load_config(["smal"])
 
 
@@ -125,3 +126,9 @@ def test_text_that_looks_like_a_number_stays_text(tmp_path):
 
     write_yaml(tmp_path / "a.yaml", Named(name="1e5"))
     assert read_yaml(tmp_path / "a.yaml") == {"name": "1e5"}
+
+
+def test_sections_that_name_stored_work_are_written_as_format_1_wrote_them():
+    """Records and checkpoints are found by these. A new key with its default would make finished work run again."""
+    written = load_config().model_dump(exclude={"verification", "linking", "compute"})
+    assert digest(written) == "f5d57b20593e55d4"

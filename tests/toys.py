@@ -20,6 +20,17 @@ training: {epochs: 3, steps_per_epoch: 4, batch_size: 4, chunk_seconds: 4, warmu
 adaptation: {epochs: 3, steps_per_epoch: 3, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
 compute: {device: cpu, precision: float32}
 """
+SPEAKER_YAML = """
+source: {speeds: [1.0]}
+verification:
+  model: {backbone: tdnn, channels: 16, embedding_size: 8}
+  training: {epochs: 2, steps_per_epoch: 15, batch_size: 16, chunk_seconds: 0.5, learning_rate: 0.02, warmup_steps: 2}
+  classifier: {channels: 8, embedding_size: 4}
+  classifier_training: {steps_per_epoch: 100, batch_size: 16, chunk_seconds: 0.5, learning_rate: 0.02, warmup_steps: 2}
+  adapter_training: {epochs: 1, steps_per_epoch: 4, batch_size: 8, chunk_seconds: 0.5, warmup_steps: 1}
+  domains: {devices: 3, utterance_seconds: 1, utterances_per_session: 2, labelled_share: 0.8}
+compute: {device: cpu, precision: float32}
+"""
 
 
 def hum(hertz, seconds):

@@ -20,12 +20,6 @@ check_options() {
   done
 }
 
-# simulate_set NAME SIZE SPEECH_BANK [simulate options]: a simulated set, with its audio.
-simulate_set() {
-  step simulate --size "$2" "${@:4}" "$config" "$3" "$plans/$1"
-  step render --nj "$nj" "$plans/$1" "$data/$1"
-}
-
 # Set test_names: a test set is named after its folder.
 name_tests() {
   local path name taken=" train source-dev source-test target target-dev target-split ${target_speech:+target-test }"

@@ -84,3 +84,9 @@ bank() {
     if [ -n "${!name}" ]; then echo "$banks/$name" && return; fi
   done
 }
+
+# simulate_set NAME SIZE SPEECH_BANK [simulate options]: a simulated set, with its audio.
+simulate_set() {
+  step simulate --size "$2" "${@:4}" "$config" "$3" "$plans/$1"
+  step render --nj "$nj" "$plans/$1" "$data/$1"
+}

@@ -13,13 +13,14 @@ help_message="usage: $0 [options]
   --devices DIR               device responses: simulate the domains from these and the rooms
   --noise DIR, --rirs DIR     noises and room responses; generated if not given
   --target-noise DIR, --target-rirs DIR   those of the simulated domain that is left out of training
+  --network tdnn|resnet34     for CPUs, or for GPUs; the latter is the default with --corpus
   --backbone MODEL            a speaker model or an ONNX file, in place of stage 1
   --cohort DIR                speakers to normalise scores against
   --train-config YAML, --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
 docs/verification.md has the details."
 
 stage=0 stop_stage=5 _last_stage=5 exp=''
-corpus='' speech='' dev='' test='' cohort='' backbone=''
+corpus='' speech='' dev='' test='' cohort='' network='' backbone=''
 devices='' noise='' rirs='' target_noise='' target_rirs=''
 train_config='' nj='' num_procs=1 num_nodes=1
 _paths=(exp corpus speech dev test cohort backbone devices noise rirs target_noise target_rirs train_config)
@@ -30,12 +31,10 @@ check_values() {
   [[ -z $corpus || -z $speech$dev$test$devices ]] || die "--corpus brings its own speech, trials and domains"
   [[ -n $speech && -n $dev$test || -z $speech$dev$test ]] || die "--speech is needed, with --dev or --test; see --help"
   [[ ! $speech -ef $dev && ! $speech -ef $test ]] || die "the speakers of --dev and --test are never trained on"
-  _configs=(conf/small.yaml) _settings=()
-  if [ -n "$corpus" ]; then
-    _configs=(conf/3dspeaker.yaml) && : "${exp:=exp/3dspeaker}"
-  elif [ -z "$speech" ]; then
-    _configs+=(conf/demo.yaml) && : "${exp:=exp/verification-demo}"
-  fi
+  [ -z "$corpus" ] || : "${network:=resnet34}" "${exp:=exp/3dspeaker}"
+  [[ ${network:=tdnn} =~ ^(tdnn|resnet34)$ ]] || die "--network is tdnn or resnet34, not '$network'"
+  _configs=("conf/$network.yaml") _settings=()
+  if [ -z "$corpus$speech" ]; then _configs+=(conf/verification_demo.yaml) && : "${exp:=exp/verification-demo}"; fi
   : "${exp:=exp/verification}"
 }
 . "$root/utils/recipe.sh" # checks the options, makes paths absolute, enters the checkout and sets it up
@@ -88,7 +87,7 @@ if [[ -f $adaptation_data/utt2domain && -d $backbone ]]; then
   adapt adapters block --model "$models/classifier" --setting verification.adapters.embedding=false
   adapt adapters embedding --model "$models/classifier" --setting verification.adapters.block=none
   adapt adapters both --model "$models/classifier"
-  adapt backbone more-steps --model "$backbone"
+  adapt control more-steps --model "$backbone"
   adapt means domain-means --model "$models/classifier"
   for system in block embedding both both-predicted more-steps domain-means; do
     systems+=("$system" "$models/${system%-predicted}")

@@ -1,3 +1,19 @@
 """Speaker diarization that adapts to your own audio."""
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False  # importing `typing` for this would slow every command's start
+if TYPE_CHECKING:
+    from crossdiar.inference.diarizer import Diarizer
+    from crossdiar.inference.embedder import Embedder
+
+__all__ = ["Diarizer", "Embedder"]
+
+
+def __getattr__(name: str) -> object:
+    """They are imported when first asked for, since they bring in torch."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"crossdiar.inference.{name.lower()}"), name)

@@ -14,7 +14,7 @@ from crossdiar.simulation.plans import NONE, Plans
 from crossdiar.simulation.turn_taking import TurnTaking, measure_turn_taking, read_turn_taking
 from toys import RATE
 
-GAPS = TurnTaking(np.array([0.3]), np.array([0.5, 0.7, 0.6]), np.array([0.2]), 2, 0.05, 0.2)
+GAPS = TurnTaking(np.array([0.3]), np.array([0.5, 0.7, 0.6]), np.array([0.2]), 2, 0.05, 0.2, [])
 
 
 def plan(toy, path, *settings, count=200, statistics=None, banks=None):

@@ -14,6 +14,7 @@ from crossdiar.corpora.combine import combine_speech
 from crossdiar.corpora.lhotse_recipes import download, write_conversations, write_utterances
 from crossdiar.corpora.sre import write_sre
 from crossdiar.corpora.switchboard import write_switchboard
+from crossdiar.corpora.three_d_speaker import write_3d_speaker
 
 
 def _option(text: str) -> tuple[str, Any]:
@@ -44,6 +45,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "callhome": (write_callhome, "corpus key out"),
     "switchboard": (write_switchboard, "releases out"),
     "sre": (write_sre, "speaker_list releases out"),
+    "3d-speaker": (write_3d_speaker, "corpus out"),
     "musan": (write_musan, "corpus out"),
     "rirs": (write_rirs, "corpus out"),
     "ami": (write_ami, "microphone corpus out"),

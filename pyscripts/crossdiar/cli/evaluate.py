@@ -15,4 +15,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    print(write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort), end="")
+    write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort)

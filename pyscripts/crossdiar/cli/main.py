@@ -29,6 +29,7 @@ COMMANDS = {
     "pretrain": "train BSAC-EEND on simulated mixtures",
     "train": "train a speaker embedding, its domain classifier or its adapters",
     "tune": "choose a model's decoding settings on a dev set",
+    "bundle": "join an EEND and a speaker model into a model for any number of speakers",
     "report": "score a run's systems, and write results.json and report.html",
     "domains": "simulate verification domains from device and room responses",
     "trials": "check or make a data folder's trial lists",

@@ -7,13 +7,13 @@ from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
 from crossdiar.errors import CrossdiarError
 
 
+PARTS = """backbone: the embedding, new or from --model; classifier: of the domains; adapters: on the frozen model;
+control: the backbone on the adapters' schedule; means: an adapter that only subtracts the domain's mean"""
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "part",
-        choices=["backbone", "classifier", "adapters", "means"],
-        help="with --model, a backbone goes on learning; means subtracts each domain's mean embedding",
-    )
+    add("part", choices=["backbone", "classifier", "adapters", "control", "means"], help=PARTS)
     add_banks(parser, ["speech"], ["noise", "sounds", "rirs"])
     add("--model", type=Path, metavar="DIR", help="the speaker model to start from; it is left as it is")
     add(
@@ -24,17 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    config = config_of(args)
-    if args.part != "backbone" and not (args.model and args.domains):
-        raise CrossdiarError(f"`train {args.part}` needs --model and --domains")
+    config, needs_domains = config_of(args), args.part not in ("backbone", "control")
+    if (args.part != "backbone" and not args.model) or (needs_domains and not args.domains):
+        raise CrossdiarError(f"`train {args.part}` needs --model{' and --domains' * needs_domains}")
     from crossdiar.data.utterances import open_utterances
     from crossdiar.training import speaker_runs
 
-    banks = banks_of(args)
-    if args.part != "backbone":
-        train = getattr(speaker_runs, f"train_{args.part}")
-        train(config, args.model, banks, open_utterances(args.domains).recording_domains(), args.out)
-    elif args.model:
-        speaker_runs.continue_backbone(config, args.model, banks, args.out)
-    else:
-        speaker_runs.train_backbone(config, banks, args.out)
+    domains = [open_utterances(args.domains).recording_domains()] if needs_domains else []
+    getattr(speaker_runs, f"train_{args.part}")(config, args.model, banks_of(args), *domains, args.out)

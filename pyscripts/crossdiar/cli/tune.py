@@ -1,4 +1,4 @@
-"""Choose the threshold, median filter and pause bridging with the lowest DER on a dev set."""
+"""Choose the threshold, median filter, pause bridging and linking distance with the lowest DER on a dev set."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -10,7 +10,7 @@ from crossdiar.config import Config
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=Path, required=True, metavar="DIR")
-    add("--dev", type=Path, required=True, metavar="DIR", help="labelled recordings that are not for testing")
+    add("--dev", type=Path, nargs="+", required=True, metavar="DIR", help="labelled recordings that are not for testing")
     add("--out", type=Path, required=True, metavar="DIR", help="where the model goes, with its new settings")
     add_config(parser)
 

@@ -11,6 +11,7 @@ from crossdiar.config.diarization import (
     ComputeConfig,
     DecodingConfig,
     FeatureConfig,
+    LinkingConfig,
     MixtureCounts,
     ModelConfig,
     PoolingName,
@@ -57,6 +58,7 @@ class Config(Section):
     training: TrainingConfig = TrainingConfig()
     adaptation: AdaptationConfig = AdaptationConfig()
     decoding: DecodingConfig = DecodingConfig()
+    linking: LinkingConfig = LinkingConfig()
     scoring: ScoringConfig = ScoringConfig()
     verification: VerificationConfig = VerificationConfig()
     compute: ComputeConfig = ComputeConfig()

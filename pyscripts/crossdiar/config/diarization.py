@@ -141,7 +141,22 @@ class DecodingConfig(Section):
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
     median_frames: Annotated[int, Field(ge=1, le=101)] = 5
     bridge_seconds: NonNegativeFloat = 0
+    min_speech_seconds: Annotated[float, Field(ge=0, le=10)] = optional(0.0)
+    decoder: Literal["threshold", "k2"] = optional("threshold")
+    switch_cost: NonNegativeFloat = optional(1.0)
     window_seconds: Annotated[float, Field(ge=10, le=3600)] = 600
+
+
+class LinkingConfig(Section):
+    window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
+    hop_seconds: Annotated[float, Field(ge=0.5)] = 6
+    distance: PositiveFloat = 0.2
+
+    @model_validator(mode="after")
+    def _check_hop(self) -> Self:
+        if self.hop_seconds > self.window_seconds:
+            raise ValueError("hop_seconds cannot be more than window_seconds")
+        return self
 
 
 class ScoringConfig(Section):

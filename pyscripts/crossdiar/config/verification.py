@@ -16,6 +16,8 @@ class SpeakerModelConfig(Section):
     embedding_size: Annotated[int, Field(ge=2, le=4096)] = 192
     pooling: PoolingName = "statistics"
     normalization: Literal["mean", "level"] = "mean"
+    edge_bins: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # left out, of the lowest and of the highest
+    depth_db: Annotated[float, Field(ge=10, le=200)] = 80  # below the mean energy, where the features are floored
 
 
 class AdapterConfig(Section):
@@ -35,6 +37,7 @@ class AugmentationConfig(Section):
     equalizer_db: NonNegativeFloat = 0
     level_db: NonNegativeFloat = 0
     narrow_band: Fraction = 0
+    pitch: Annotated[float, Field(ge=0, le=0.5)] = 0
 
 
 class SpeakerTrainingConfig(TrainingConfig):
@@ -49,7 +52,9 @@ class SpeakerTrainingConfig(TrainingConfig):
     spec_augment: SpecAugmentConfig = SpecAugmentConfig(frequency_masks=0, time_masks=0)
     augmentation: AugmentationConfig = AugmentationConfig()
     margin: Annotated[float, Field(ge=0, le=1)] = 0.2
-    margin_ramp: Fraction = 0  # of the run
+    # The share of the run over which the margin rises. A new model that meets all of it at once learns to point every
+    # embedding away from every centre, where an angular margin costs least.
+    margin_ramp: Fraction = 0
     scale: PositiveFloat = 32
 
 

@@ -15,6 +15,7 @@ from crossdiar.data.audio import INT16_SCALE
 
 FRAMES_PER_SECOND = 100
 WINDOWS_PER_SECOND = 40  # 25 ms
+NATS_PER_DB = float(np.log(10)) / 10
 PREEMPHASIS = 0.97
 LOWEST_HZ = 20
 _CPU_BLOCK_FRAMES = 1024  # a block's frames and spectra then stay in the cache

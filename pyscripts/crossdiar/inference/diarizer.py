@@ -1,81 +1,163 @@
 """Load a model, then call it on audio."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from crossdiar.compute import choose_device
-from crossdiar.data.audio import read_audio
+from crossdiar.config import DecodingConfig
+from crossdiar.config.diarization import LinkingConfig
+from crossdiar.data.audio import Audio, Samples, as_audio, count_channels, read_blocks
 from crossdiar.data.checks import each_recording
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.folder import DataFolder
-from crossdiar.data.rttm import Turn
 from crossdiar.data.sources import AudioSource
 from crossdiar.errors import CrossdiarError
+from crossdiar.inference.channels import Meter, without_crosstalk
 from crossdiar.inference.decoding import decode
+from crossdiar.inference.extractors import Extractor, load_extractor
+from crossdiar.inference.fsa import require_k2
+from crossdiar.inference.linking import link, talkers
 from crossdiar.inference.posteriors import posteriors
-from crossdiar.models.eend import BsacEend
-from crossdiar.models.folder import ModelCard, load_model
+from crossdiar.inference.result import Diarization
+from crossdiar.inference.windows import Window, Windows, cut_windows, hear_windows
+from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
+from crossdiar.models.folder import ModelCard, embedding_of, load_model
+from crossdiar.pretrained import DIARIZATION
 
 log = logging.getLogger(__name__)
 
-Heard = tuple[np.ndarray, float]  # a recording's posteriors, and its length in seconds
+
+class Heard(NamedTuple):
+    """What the networks make of a recording. No setting of linking or decoding has touched it yet."""
+
+    output: np.ndarray | Windows  # posteriors, unless the model links speakers
+    seconds: float
 
 
 class Diarizer:
-    def __init__(self, network: BsacEend, card: ModelCard, device: str = "auto") -> None:
+    def __init__(
+        self, network: BsacEend, card: ModelCard, device: str = "auto", embedding: Path | None = None
+    ) -> None:
         where = choose_device(device)
         self.network, self.card, self._fbank = network.to(where).eval(), card, Fbank(card.features).to(where)
+        self.extractor: Extractor | None = load_extractor(embedding, where) if card.linking and embedding else None
+        if card.decoding.decoder == "k2":
+            require_k2()
 
     @classmethod
-    def load(cls, model: Path | str, device: str = "auto") -> Self:
-        return cls(*load_model(Path(model)), device)
+    def load(
+        cls,
+        model: Path | str | None = None,
+        device: str = "auto",
+        *,
+        embedding: Path | str | None = None,
+        decoding: DecodingConfig | None = None,
+        linking: LinkingConfig | None = None,
+    ) -> Self:
+        """A model folder; by default the included model. The others stand in for the model's own."""
+        network, card = load_model(path := Path(model or DIARIZATION))
+        linking = linking or card.linking or (LinkingConfig() if embedding else None)
+        card = card.model_copy(update={"decoding": decoding or card.decoding, "linking": linking})
+        return cls(network, card, device, Path(embedding) if embedding else embedding_of(path, card))
 
     def __call__(
         self,
-        audio: Path | str,
+        audio: Audio,
         num_speakers: int | None = None,
         max_speakers: int | None = None,
         channel: int | None = None,
-    ) -> list[Turn]:
-        """The turns of an audio file, in time order."""
-        self.check_count(num_speakers)
-        return self.decode(self.hear(Path(audio), channel), str(audio), num_speakers, max_speakers)
+        *,
+        sample_rate: int | None = None,
+        channels_are_speakers: bool = False,
+    ) -> Diarization:
+        """The turns of an audio file, or of an array of samples at `sample_rate`."""
+        source = as_audio(audio, sample_rate)
+        self.check_options(num_speakers, max_speakers, channel, channels_are_speakers)
+        if channels_are_speakers:
+            return self.by_channel(source)
+        return self.decode(self.hear(source, channel), str(source), num_speakers, max_speakers)
 
-    def check_count(self, num_speakers: int | None) -> None:
-        if num_speakers and num_speakers > (most := self.card.model.num_speakers):
+    def check_options(
+        self, num_speakers: int | None, max_speakers: int | None, channel: int | None, channels_are_speakers: bool
+    ) -> None:
+        if channels_are_speakers and (num_speakers or max_speakers or channel):
+            raise CrossdiarError("where the channels are the speakers, no channel or count of speakers can be chosen")
+        if any(count is not None and count < 1 for count in (num_speakers, max_speakers)):
+            raise CrossdiarError("a count of speakers is 1 or more")
+        if num_speakers and max_speakers and num_speakers > max_speakers:
+            raise CrossdiarError(f"{num_speakers} speakers are more than the {max_speakers} that are allowed at most")
+        if num_speakers and not self.extractor and num_speakers > (most := self.card.model.num_speakers):
             raise CrossdiarError(f"this model tells at most {most} speakers apart; train one for {num_speakers}")
 
-    def hear(self, source: AudioSource, channel: int | None = None) -> Heard:
-        samples, rate = read_audio(source, self.card.features.sample_rate, channel)
-        return self._posteriors(self._fbank.of_recording(samples)), len(samples) / rate
+    def hear(self, source: AudioSource | Samples, channel: int | None = None, meter: Meter | None = None) -> Heard:
+        meter = meter or Meter()
+
+        def features(fbank: Fbank, meter: Meter) -> Iterator[Tensor]:
+            return fbank.of_blocks(meter.watch(read_blocks(source, fbank.config.sample_rate, channel)))
+
+        other = features(self.extractor.fbank, Meter()) if self.extractor and not self._shares_features else None
+        return Heard(self._run_networks(features(self._fbank, meter), other), meter.seconds)
 
     def hear_folder(
         self, folder: DataFolder, names: Sequence[str], channel: int | None = None
     ) -> Iterator[tuple[str, Heard]]:
         """From stored features where the folder has this model's. Recordings that fail are named at the end."""
-        store = FeatureStore(folder.path) if not channel and has_features(folder.path, self.card.features) else None
+        usable = not channel and self._shares_features and has_features(folder.path, self.card.features)
+        store = FeatureStore(folder.path) if usable else None
 
         def hear(name: str) -> Heard:
             if store and name in store.frames and name in folder.durations:
-                return self._posteriors(torch.from_numpy(store.read(name))), folder.durations[name]
+                features = torch.from_numpy(store.read(name)).to(self._fbank.window.device)
+                return Heard(self._run_networks([features]), folder.durations[name])
             return self.hear(folder.audio[name], channel)
 
         return each_recording(names, hear, "diarizing")
 
     def decode(
         self, heard: Heard, name: str, num_speakers: int | None = None, max_speakers: int | None = None
-    ) -> list[Turn]:
-        limit = min(filter(None, (num_speakers, max_speakers)), default=None)
-        turns = decode(*heard, self.card.decoding, limit)
-        if num_speakers and (found := len({turn.speaker for turn in turns})) < num_speakers:
-            log.warning("%s: heard only %d of the %d speakers asked for", name, found, num_speakers)
-        return turns
+    ) -> Diarization:
+        output, limit = heard.output, num_speakers or max_speakers
+        if isinstance(output, Windows):
+            assert self.card.linking
+            output = link(output, self.card.linking, num_speakers, max_speakers)
+        result = decode(output, heard.seconds, self.card.decoding, limit)
+        if num_speakers and len(result.speakers) < num_speakers:
+            log.warning("%s: heard only %d of the %d speakers asked for", name, len(result.speakers), num_speakers)
+        return result
 
-    def _posteriors(self, features: torch.Tensor) -> np.ndarray:
-        return posteriors(self.network, features, self.card.decoding.window_seconds)
+    def by_channel(self, source: AudioSource | Samples) -> Diarization:
+        """Each channel is one speaker, named after it."""
+        if (count := count_channels(source)) < 2:
+            raise CrossdiarError(f"{source}: has one channel, so its channels cannot be its speakers")
+        meters = [Meter(with_levels=True) for _ in range(count)]
+        outputs = [self.hear(source, channel, meter).output for channel, meter in enumerate(meters, 1)]
+        speech = [talkers(own) if isinstance(own, Windows) else own.sum(1) for own in outputs]
+        own_speech = without_crosstalk(np.stack(speech, axis=1).clip(max=1), meters)
+        names = [f"channel{number}" for number in range(1, count + 1)]
+        return decode(own_speech, meters[0].seconds, self.card.decoding, names=names)
+
+    @property
+    def _shares_features(self) -> bool:
+        return not self.extractor or torch.equal(self.extractor.fbank.window, self._fbank.window) and (
+            self.extractor.fbank.config == self.card.features
+        )
+
+    def _run_networks(self, blocks: Iterable[Tensor], other: Iterable[Tensor] | None = None) -> np.ndarray | Windows:
+        """`other` has the embedding's features, where they are not the EEND's."""
+        if not (self.extractor and self.card.linking):
+            features = torch.cat([self._fbank.of_recording(np.zeros(0, np.float32)), *blocks])
+            return posteriors(self.network, features, self.card.decoding.window_seconds)
+        sizes = (self.card.linking.window_seconds, self.card.linking.hop_seconds)
+        frames, hop = (round(seconds * OUTPUTS_PER_SECOND) for seconds in sizes)
+        windows = cut_windows(blocks, frames, hop)
+        pairs: Iterable[tuple[Window, Window]] = ((window, window) for window in windows)
+        if other:
+            pairs = zip(windows, cut_windows(other, frames, hop), strict=False)
+        return hear_windows(self.network, self.extractor, pairs) or np.zeros((0, 1), np.float32)

@@ -32,10 +32,13 @@ def posteriors(network: BsacEend, features: Tensor, window_seconds: float) -> np
             outputs = outputs[:, _matching_order(result[remembered], outputs[: len(remembered)])]
         result[start:end] = outputs[len(remembered) :]
     if frames:
-        # Mean removal turns digital silence into an ordinary-looking input.
-        loudest = np.maximum.reduceat(features.amax(1).cpu().numpy(), np.arange(frames) * SUBSAMPLING)
-        result[loudest <= FEATURE_FLOOR] = 0
+        result *= has_sound(features[None]).cpu().numpy().T
     return result
+
+
+def has_sound(features: Tensor) -> Tensor:
+    """For each 100 ms of each item. Mean removal would turn digital silence into an ordinary-looking input."""
+    return torch.max_pool1d(features.amax(2), [SUBSAMPLING], ceil_mode=True) > FEATURE_FLOOR
 
 
 def _clearest_frames(earlier: np.ndarray, pieces_each: int) -> np.ndarray:

@@ -41,53 +41,55 @@ def _halved(lengths: Tensor | None) -> Tensor | None:
 class TdnnLayer(nn.Module):
     """A convolution over time, as one matrix product: on a CPU that is twice as quick."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, kernel: int, dilation: int = 1) -> None:
         super().__init__()
-        self.shifts, self.stride = range(0, kernel * dilation, dilation), stride
+        self.shifts = range(0, kernel * dilation, dilation)
         self.linear, self.norm = nn.Linear(kernel * inputs, outputs), FrameNorm(outputs)
 
     def forward(self, frames: Tensor, lengths: Tensor | None) -> Tensor:
-        reach, count = self.shifts[-1] // 2, frames.shape[1]
-        padded = F.pad(_without_padding(frames, lengths).to(product_dtype(frames)), (0, 0, reach, reach))
-        context = torch.cat([padded[:, shift : shift + count : self.stride] for shift in self.shifts], dim=2)
-        return self.norm(self.linear(context).relu())
-
-
-class Tdnn(Backbone):
-    """For CPUs: it drops to 25 frames a second at once, and all its blocks' outputs are pooled.
-
-    Only its input has a frequency axis, so that is where its one adapter per frequency stands.
-    """
-
-    DILATIONS = (1, 2, 3)
-
-    def __init__(self, num_bins: int, channels: int) -> None:
-        super().__init__()
-        self.stride, self.output_size = 4, 5 * channels // 2
-        self.places = [(num_bins, 0), *[(0, channels)] * (1 + len(self.DILATIONS))]
-        self.first = TdnnLayer(num_bins, channels, 5, stride=2)
-        self.second = TdnnLayer(channels, channels, 3, stride=2)
-        self.blocks = nn.ModuleList(TdnnLayer(channels, channels, 3, dilation=step) for step in self.DILATIONS)
-        self.mixers = nn.ModuleList(nn.Linear(channels, channels) for _ in self.DILATIONS)
-        self.join = nn.Linear(len(self.DILATIONS) * channels, self.output_size)
-
-    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
-        frames = self.first(between(0, features), lengths)
-        frames = between(1, self.second(frames, lengths := _halved(lengths)))
-        lengths, outputs = _halved(lengths), []
-        for place, (block, mixer) in enumerate(zip(self.blocks, self.mixers, strict=True), 2):
-            outputs.append(frames := between(place, frames + mixer(block(frames, lengths))))
-        return self.join(torch.cat(outputs, dim=2)).relu()
+        if reach := self.shifts[-1] // 2:
+            padded = F.pad(_without_padding(frames, lengths).to(product_dtype(frames)), (0, 0, reach, reach))
+            frames = torch.cat([padded[:, shift : shift + frames.shape[1]] for shift in self.shifts], dim=2)
+        return self.norm(self.linear(frames).relu())
 
 
 class Conv(nn.Conv2d):
     """Over batch, time, frequency and channels."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
-        super().__init__(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, bias: bool = False) -> None:
+        super().__init__(inputs, outputs, kernel, stride, kernel // 2, bias=bias)
 
     def over(self, maps: Tensor, lengths: Tensor | None) -> Tensor:
         return self(_without_padding(maps, lengths).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class Tdnn(Backbone):
+    """For CPUs. Two thin convolutions over time and frequency bring it to 25 frames a second, and the outputs of all
+    its blocks are pooled.
+    """
+
+    PATCH, MAPS, DILATIONS = 5, 16, (1, 2, 3)
+
+    def __init__(self, num_bins: int, channels: int) -> None:
+        super().__init__()
+        bins = -(-num_bins // 4)
+        self.stride, self.output_size = 4, 5 * channels // 2
+        self.places = [(num_bins, 0), (bins, 2 * self.MAPS), *[(0, channels)] * len(self.DILATIONS)]
+        self.first = nn.Linear(self.PATCH**2, self.MAPS)
+        self.second = Conv(self.MAPS, 2 * self.MAPS, 3, stride=2, bias=True)
+        self.flatten = TdnnLayer(bins * 2 * self.MAPS, channels, 1)
+        self.blocks = nn.ModuleList(TdnnLayer(channels, channels, 3, step) for step in self.DILATIONS)
+        self.mixers = nn.ModuleList(nn.Linear(channels, channels) for _ in self.DILATIONS)
+        self.join = nn.Linear(len(self.DILATIONS) * channels, self.output_size)
+
+    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+        features = _without_padding(between(0, features), lengths).to(product_dtype(features))
+        patches = F.pad(features, [self.PATCH // 2] * 4).unfold(1, self.PATCH, 2).unfold(2, self.PATCH, 2)
+        maps = self.second.over(self.first(patches.flatten(3)).relu(), lengths := _halved(lengths)).relu()
+        frames, lengths, outputs = self.flatten(between(1, maps).flatten(2), None), _halved(lengths), []
+        for place, (block, mixer) in enumerate(zip(self.blocks, self.mixers, strict=True), 2):
+            outputs.append(frames := between(place, frames + mixer(block(frames, lengths))))
+        return self.join(torch.cat(outputs, dim=2)).relu()
 
 
 class ResidualBlock(nn.Module):

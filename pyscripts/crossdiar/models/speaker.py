@@ -7,22 +7,25 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.data.fbank import NATS_PER_DB
+from crossdiar.errors import CrossdiarError
 from crossdiar.models.adapters import Adapter, BlockAdapter
 from crossdiar.models.backbones import Backbone, ResNet34, Tdnn
-from crossdiar.models.eend import FEATURE_FLOOR, valid_frames
+from crossdiar.models.eend import valid_frames
 from crossdiar.models.pooling import Pooling
 
 UNKNOWN_DOMAIN = -1
-# In nats below the mean energy. What lies deeper is the channel's noise, which must not pass for a voice.
-_DEPTH = 11
-_TYPICAL, _SPREAD = -4, 3
+_TYPICAL, _SPREAD = -4, 3  # of the features, in nats from their mean energy
 
 
 class SpeakerNetwork(nn.Module):
     def __init__(self, config: SpeakerModelConfig, num_bins: int) -> None:
         super().__init__()
         self.config = config
-        self.backbone: Backbone = (Tdnn if config.backbone == "tdnn" else ResNet34)(num_bins, config.channels)
+        self.bins = slice(config.edge_bins[0], num_bins - config.edge_bins[1])
+        if (used := self.bins.stop - self.bins.start) < 1:
+            raise CrossdiarError(f"edge_bins {list(config.edge_bins)} leaves none of the {num_bins} bins")
+        self.backbone: Backbone = (Tdnn if config.backbone == "tdnn" else ResNet34)(used, config.channels)
         self.pooling = Pooling(config.pooling, self.backbone.output_size)
         self.pooled_norm = nn.BatchNorm1d(self.pooling.output_size)
         self.project = nn.Linear(self.pooling.output_size, config.embedding_size, bias=False)
@@ -41,22 +44,22 @@ class SpeakerNetwork(nn.Module):
         return [layer.weight for layer in layers if isinstance(layer, nn.Linear | nn.Conv2d)]
 
     def normalize(self, features: Tensor, lengths: Tensor | None = None, gains: Tensor | None = None) -> Tensor:
-        """Take off each bin's mean, or only the level, which leaves a voice its mean spectrum.
+        """Take off the level and, unless the voice is to keep its mean spectrum, each bin's mean.
 
+        The band's edges and what lies far below the level say more of the channel than of the voice, and can be cut.
         `gains` misjudge the level in training, as it is misjudged for a voice that shares its window with louder ones.
         """
-        frames = features.shape[1]
+        features, frames = features[:, :, self.bins], features.shape[1]
         shares = features.new_full((len(features), 1, frames), 1 / frames)
         if lengths is not None:
             shares = (valid_frames(lengths, frames) / lengths[:, None])[:, None]
         with torch.autocast(features.device.type, enabled=False):
-            if self.config.normalization == "mean":
-                features = features.clamp_min(FEATURE_FLOOR)
-                return features - shares @ features
             level = (shares @ features.exp()).mean(2, keepdim=True).log()
-        if gains is not None:
-            level -= gains[:, None, None]
-        return (features - (level + _TYPICAL)).clamp_min_(-_DEPTH - _TYPICAL).div_(_SPREAD)
+            if gains is not None:
+                level -= gains[:, None, None]
+            floor = -self.config.depth_db * NATS_PER_DB
+            scaled = (features - (level + _TYPICAL)).clamp_min_(floor - _TYPICAL).div_(_SPREAD)
+            return scaled - shares @ scaled if self.config.normalization == "mean" else scaled
 
     def frames(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
         """A vector for every `backbone.stride` frames. `domains` steers the adapters, where there are any."""

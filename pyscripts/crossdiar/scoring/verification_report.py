@@ -23,8 +23,8 @@ from crossdiar.scoring.pictures import draw_det
 Row = dict[str, Any]
 
 
-def write_report(exp: Path, systems: Mapping[str, Path], sets: Sequence[str], with_cohort: bool = False) -> str:
-    """Write results.json, results.md and det/, and return the tables. `systems` gives each one's model."""
+def write_report(exp: Path, systems: Mapping[str, Path], sets: Sequence[str], with_cohort: bool = False) -> None:
+    """Write results.json, results.md and det/. `systems` gives each one's model."""
     rows, parts = [], []
     for name in sets:
         own = _score_set(exp, list(systems), name, with_cohort)
@@ -37,10 +37,8 @@ def write_report(exp: Path, systems: Mapping[str, Path], sets: Sequence[str], wi
         f"{scoring} Each cell has EER in percent and minDCF, and then the relative change in EER from the first row, "
         "with its 95% interval from resampling speakers."
     )
-    text = "\n\n".join(filter(None, parts)) + "\n"
-    write_text(exp / "results.md", text)
+    write_text(exp / "results.md", "\n\n".join(filter(None, parts)) + "\n")
     write_text(exp / "results.json", json.dumps(rows, indent=2) + "\n")
-    return text
 
 
 def _score_set(exp: Path, systems: Sequence[str], name: str, with_cohort: bool) -> list[Row]:

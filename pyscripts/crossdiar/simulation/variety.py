@@ -7,7 +7,7 @@ from crossdiar.simulation.bank import Bank
 
 NEIGHBOURS = 25
 SPECTRUM_SECONDS = 8
-PAUSE_SECONDS = (4, 20)
+PAUSE_SECONDS = (4, 36)
 
 
 class Likeness:

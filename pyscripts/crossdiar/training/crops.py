@@ -10,15 +10,14 @@ from torch import Tensor
 from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import SpeakerTrainingConfig
 from crossdiar.data.audio import INT16_SCALE
-from crossdiar.data.fbank import FRAMES_PER_SECOND, Fbank
+from crossdiar.data.fbank import FRAMES_PER_SECOND, NATS_PER_DB, Fbank
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.planning import SPEECH_LEVEL_DB
 from crossdiar.simulation.rendering import DryAudio, context, loop_clip, read_responses
 from crossdiar.training.batches import stripes
 
 OTHER_SPEAKER_SNR = (8, 20)
-NATS_PER_DB = np.log(10) / 10
-_EQUALIZER_WAVES = 6
+_EQUALIZER_WAVES = 12
 
 
 class Crops(NamedTuple):
@@ -27,8 +26,9 @@ class Crops(NamedTuple):
     weights: Tensor  # ones, by which the loop counts the crops
     domains: Tensor
     equalizers: Tensor  # crop, bin: to add to the Fbank
+    pitches: Tensor | None  # crop, bin, bin: to multiply it by
     levels: Tensor  # crop: to add once the level has been taken off
-    kept: Tensor  # crop, frame, bin: SpecAugment's mask
+    masks: tuple[Tensor, Tensor]  # SpecAugment: 0 for the frames, and for the bins, that it hides
 
 
 class CropBatches(torch.utils.data.Dataset[list[Crops]]):
@@ -55,6 +55,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         self.speech, self.bins = banks["speech"], fbank.config.num_bins
         self.frames = round(config.chunk_seconds * FRAMES_PER_SECOND)
         self.samples = fbank.samples_needed(self.frames)
+        self.pitches = _pitch_shifts(fbank, config.augmentation.pitch)
         self.noises = [banks[kind] for kind in ("noise", "sounds") if kind in banks]
 
         clips, sessions = self.speech.clips, len(self.speech.sessions)
@@ -81,8 +82,9 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
             torch.ones(count),
             torch.from_numpy(self.domains[sessions]),
             torch.from_numpy(self._equalizers(rng, count) * NATS_PER_DB).float(),
+            self.pitches[rng.integers(len(self.pitches), size=count)] if augment.pitch else None,
             torch.from_numpy(rng.uniform(-1, 1, count) * augment.level_db * NATS_PER_DB).float(),
-            torch.from_numpy(np.stack(in_time))[:, :, None] * torch.from_numpy(np.stack(in_bins))[:, None],
+            (torch.from_numpy(np.stack(in_time)), torch.from_numpy(np.stack(in_bins))),
         )
 
     def _audio(self, rng: np.random.Generator, sessions: np.ndarray) -> DryAudio:
@@ -128,3 +130,16 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         low, high = rng.uniform(0, 0.2, (count, 1)), rng.uniform(0.88, 1, (count, 1))
         outside = 200 * (low - place).clip(min=0) + 500 * (place - high).clip(min=0)
         return curves - outside * (rng.random((count, 1)) < augment.narrow_band)
+
+
+def _pitch_shifts(fbank: Fbank, most: float) -> Tensor:
+    """Matrices that move the harmonics of a log spectrum and leave its envelope, as a voice does from turn to turn."""
+    weights = fbank.mel_weights.cpu().numpy()
+    hertz = np.linspace(0, fbank.config.sample_rate / 2, len(weights)) @ weights / weights.sum(0).clip(min=1e-9)
+    hertz = np.maximum.accumulate(hertz) + 1e-3 * np.arange(len(hertz))
+    smooth = np.exp(-0.5 * ((hertz[:, None] - hertz) / 120) ** 2) * np.gradient(hertz)[:, None]
+    smooth /= smooth.sum(0)
+    identity = np.eye(len(hertz))
+    factors = np.exp(most * np.array([-1, -0.75, -0.5, -0.25, 0, 0, 0, 0.25, 0.5, 0.75, 1]))
+    moves = [np.stack([np.interp(hertz / factor, hertz, row) for row in identity]) for factor in factors]
+    return torch.from_numpy(smooth + (identity - smooth) @ np.stack(moves)).float()

@@ -15,8 +15,8 @@ from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
-from crossdiar.models.folder import ModelCard, Provenance, load_model
-from crossdiar.models.storage import WEIGHTS, refuse_other_config, save_model
+from crossdiar.models.folder import ModelCard, Provenance, embedding_of, load_model, save_with_embedding
+from crossdiar.models.storage import WEIGHTS, refuse_other_config
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
 from crossdiar.training.corpora import Corpus, open_corpus
@@ -107,7 +107,7 @@ def adapt(
         provenance = Provenance(method=method, target_labels=corpus.has_labels or card.provenance.target_labels)
         card = card.model_copy(update={"provenance": provenance, "adaptation": settings})
         depends_on = [model / WEIGHTS, target, *([source] if source else [])]
-        run.train(objective, streams, dev, card, depends_on, variant=(method, corpus.has_labels))
+        run.train(objective, streams, dev, card, depends_on, (method, corpus.has_labels), embedding_of(model, card))
         return processes.is_first
 
 
@@ -159,6 +159,7 @@ class _Run:
         card: ModelCard,
         depends_on: Sequence[Path],
         variant: object = None,
+        embedding: Path | None = None,
     ) -> None:
         # A checkpoint is named after all that shaped it. A changed run then starts afresh, and loses nothing.
         sections: list[Section] = [card.features, card.model, self.settings]
@@ -170,6 +171,6 @@ class _Run:
         trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts)
         self.processes.wait_for_all()
         if self.processes.is_first:
-            save_model(self.out, objective.network, card)
+            save_with_embedding(self.out, objective.network, card, embedding)
             shutil.rmtree(self.out / SCRATCH, ignore_errors=True)
             log.info("saved the model in %s", self.out)

@@ -43,7 +43,10 @@ class SpeakerObjective(Objective):
 
     def embed(self, crops: Crops) -> Tensor:
         features = self.fbank(mix(crops.inputs, self.device)) + self.here(crops.equalizers)[:, None]
-        normalized = self.network.normalize(features, gains=self.here(crops.levels)) * self.here(crops.kept)
+        if crops.pitches is not None:
+            features = features @ self.here(crops.pitches)
+        normalized = self.network.normalize(features, gains=self.here(crops.levels))
+        normalized *= self.here(crops.masks[0])[:, :, None] * self.here(crops.masks[1])[:, None, self.network.bins]
         with self.autocast():
             domains = with_known(self.classifier(features), self.here(crops.domains)) if self.classifier else None
             return self.network(normalized, domains=domains)

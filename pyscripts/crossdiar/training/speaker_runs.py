@@ -30,15 +30,15 @@ CROPS_FOR_A_CENTRE, CROPS_FOR_A_DOMAIN = 4, 1000
 log = logging.getLogger(__name__)
 
 
-def train_backbone(config: Config, banks: Mapping[str, Bank], out: Path) -> None:
+def train_backbone(config: Config, start: Path | None, banks: Mapping[str, Bank], out: Path) -> None:
     settings = config.verification.training
     torch.manual_seed(settings.seed)
-    model = SpeakerModel(SpeakerCard(features=config.features, model=config.verification.model))
-    _Run(config, settings, banks, out).train_on_speakers(model)
+    card = SpeakerCard(features=config.features, model=config.verification.model)
+    _Run(config, settings, banks, out, start).train_on_speakers(_extended(start) if start else SpeakerModel(card))
 
 
-def continue_backbone(config: Config, start: Path, banks: Mapping[str, Bank], out: Path) -> None:
-    """The control for adapters: the same steps on the same crops, but it is the backbone that learns."""
+def train_control(config: Config, start: Path, banks: Mapping[str, Bank], out: Path) -> None:
+    """A control for adapters: the same steps on the same crops, but it is the backbone that learns."""
     rate = config.verification.control_learning_rate
     settings = config.verification.adapter_training.model_copy(update={"learning_rate": rate})
     _Run(config, settings, banks, out, start).train_on_speakers(_extended(start))

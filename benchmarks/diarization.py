@@ -1,0 +1,70 @@
+"""`crossdiar diarize` with the included model against Senko, as whole processes, on a talk of synthetic voices."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+from benchmarks.harness import CROSSDIAR, Comparison, output_of, peak_of, peer_diarizer, time_in_turn
+from crossdiar.corpora.espeak import Espeak
+from crossdiar.data.rttm import Turn, read_rttm
+from crossdiar.scoring.der import diarization_errors
+
+RATE = 16000  # the only one that Senko takes
+VOICES = (("en-us+m3", 30), ("en+f2", 70), ("en-gb-scotland+m7", 50))
+WORDS = "we could move the meeting to friday unless somebody objects but first please read my notes about the budget"
+WORST_DER = 30
+MINUTE_LIMIT_SECONDS, SIX_HOURS_LIMIT_MEGABYTES = 3, 1000
+
+
+def measure(work: Path, device: str) -> list[Comparison]:
+    samples, turns = _talk(seconds=600)
+    minute, hour, six_hours = (_looped(work / f"{minutes}.wav", samples, minutes) for minutes in (1, 60, 360))
+    ours = (*CROSSDIAR, "diarize", "--device", device)
+    for command in ours, peer_diarizer("senko"):  # Senko compiles on its first run, and keeps the result
+        output_of(*command, minute)
+    (short,) = time_in_turn(lambda: output_of(*ours, minute))
+    (peer,) = time_in_turn(lambda: output_of(*peer_diarizer("senko"), hour), rounds=1)
+    (long,) = time_in_turn(lambda: output_of(*ours, hour))
+
+    ders = [_der(work, rttm, turns) for rttm in (long.result, peer.result)]
+    if max(ders) > WORST_DER:
+        raise RuntimeError(f"one of the two did not diarize: DERs {ders}")
+    check = "DER {:.1f} and {:.1f} on the first ten minutes".format(*ders)
+    seconds, megabytes = peak_of(*ours, six_hours)
+    memory = {"megabytes": megabytes, "memory_met": megabytes < SIX_HOURS_LIMIT_MEGABYTES}
+    return [
+        Comparison("Diarizing an hour", "Senko", long.seconds, peer.seconds, 20, check),
+        Comparison("Diarizing a minute", "", short.seconds, None, None, "", {"limit_seconds": MINUTE_LIMIT_SECONDS}),
+        Comparison(
+            "Diarizing six hours", "", seconds, None, None, "", {"limit_seconds": round(6 * long.seconds), **memory}
+        ),
+    ]
+
+
+def _talk(seconds: int) -> tuple[np.ndarray, list[Turn]]:
+    espeak, rng, turns = Espeak(), np.random.default_rng(0), list[Turn]()
+    samples, at = rng.normal(0, 1e-3, seconds * RATE), 0
+    while True:
+        voice, pitch = VOICES[rng.integers(len(VOICES))]
+        text = " ".join(rng.choice(WORDS.split(), rng.integers(6, 30)))
+        speech = soxr.resample(espeak.speak(text, voice, 170, pitch, 50), espeak.sample_rate, RATE)
+        if at + len(speech) > len(samples):
+            return samples, turns
+        samples[at : at + len(speech)] += speech / 2
+        turns.append(Turn(at / RATE, (at + len(speech)) / RATE, voice))
+        at += len(speech) + round(rng.uniform(0.2, 1) * RATE)
+
+
+def _looped(path: Path, samples: np.ndarray, minutes: int) -> Path:
+    with soundfile.SoundFile(path, "w", RATE, 1, "PCM_16") as file:
+        while (left := 60 * minutes * RATE - file.frames) > 0:
+            file.write(samples[:left])
+    return path
+
+
+def _der(work: Path, rttm: str, turns: list[Turn]) -> float:
+    (work / "found.rttm").write_text(rttm)
+    ((name, found),) = read_rttm(work / "found.rttm").items()
+    return diarization_errors({name: turns}, {name: found}, {name: [(0, turns[-1].end)]}, 0.25)[name].der

@@ -1,0 +1,34 @@
+# A speaker model and schedules for CPUs. The included embedding is this one.
+source:
+  speeds: [0.9, 1.0, 1.1]
+verification:
+  model: {backbone: tdnn, channels: 192, pooling: attentive, normalization: level, edge_bins: [6, 6], depth_db: 42}
+  training:
+    epochs: 17
+    steps_per_epoch: 500
+    batch_size: 160
+    chunk_seconds: 1.6
+    optimizer: muon
+    learning_rate: 0.004
+    warmup_steps: 100
+    weight_decay: 0.1
+    margin_ramp: 0.4
+    spec_augment: {frequency_masks: 1, frequency_bins: 8}
+    augmentation:
+      {reverb: 0.5, noise: 0.6, other_speaker: 0.1, equalizer_db: 7, level_db: 5, narrow_band: 0.2, pitch: 0.15}
+  classifier_training:
+    epochs: 1
+    steps_per_epoch: 500
+    batch_size: 96
+    chunk_seconds: 2.4
+    optimizer: muon
+    learning_rate: 0.005
+    warmup_steps: 20
+  adapter_training:
+    epochs: 1
+    steps_per_epoch: 400
+    batch_size: 96
+    chunk_seconds: 2.4
+    optimizer: muon
+    learning_rate: 0.01
+    warmup_steps: 20

@@ -1,0 +1,26 @@
+"""Join an EEND and a speaker model into one model, which diarizes any length and any number of speakers."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crossdiar.cli.options import add_config, config_of
+from crossdiar.config import Config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, required=True, metavar="DIR", help="the EEND")
+    add("--embedding", type=Path, required=True, metavar="MODEL", help="a speaker model, or an ONNX file")
+    add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
+    add_config(parser)
+
+
+def run(args: Namespace) -> None:
+    from crossdiar.data.prepare import refuse_to_overwrite
+    from crossdiar.models.folder import load_model, save_with_embedding
+
+    refuse_to_overwrite(args.out, args.model)
+    network, card = load_model(args.model)
+    config = config_of(args, Config(decoding=card.decoding))
+    card = card.model_copy(update={"decoding": config.decoding, "linking": config.linking})
+    save_with_embedding(args.out, network, card, args.embedding, half=True)

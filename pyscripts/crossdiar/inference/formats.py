@@ -1,0 +1,27 @@
+"""Diarizations as text other than RTTM."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from crossdiar.data.rttm import Turn
+from crossdiar.inference.result import Diarization
+
+
+def as_json(results: Mapping[str, Diarization]) -> str:
+    def described(result: Diarization, turns: Sequence[Turn]) -> list[dict[str, object]]:
+        return [
+            {"start": round(turn.start, 3), "end": round(turn.end, 3), "speaker": turn.speaker}
+            | {"confidence": round(result.confidence(turn), 3)}
+            for turn in turns
+        ]
+
+    recordings = [
+        {"id": name, "seconds": round(result.seconds, 3), "speakers": result.speakers}
+        | {"turns": described(result, result), "exclusive": described(result, result.exclusive())}
+        for name, result in results.items()
+    ]
+    return json.dumps({"recordings": recordings}, indent=2, ensure_ascii=False)
+
+
+def audacity_lines(turns: Sequence[Turn]) -> Iterator[str]:
+    return (f"{start:.6f}\t{end:.6f}\t{speaker}" for start, end, speaker in turns)

@@ -1,0 +1,1 @@
+../../../conf/resnet34.yaml

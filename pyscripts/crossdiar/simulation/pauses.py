@@ -1,0 +1,45 @@
+"""Noise cut from the pauses of speech recordings: room tone, breath and rustling, as real microphones hear them."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from crossdiar.data.audio import read_audio, write_audio
+from crossdiar.data.layouts import open_folder
+from crossdiar.data.speech_detection import detect_speech
+from crossdiar.errors import CrossdiarError
+from crossdiar.progress import progress
+
+MARGIN_SECONDS = 0.15  # that are left beside the speech, where its faint edges lie
+SHORTEST_PIECE_SECONDS, SHORTEST_SECONDS, LONGEST_SECONDS = 0.2, 2, 30
+FADE_SECONDS = 0.01
+
+log = logging.getLogger(__name__)
+
+
+def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: int = 0) -> None:
+    """One file for each of up to `count` recordings of single speakers."""
+    audio, written = open_folder(source).audio, 0
+    for name in progress(np.random.default_rng(seed).permutation(sorted(audio)).tolist(), "cutting pauses"):
+        noise = _joined_pauses(read_audio(audio[name], sample_rate)[0], sample_rate)
+        if len(noise) >= SHORTEST_SECONDS * sample_rate:
+            write_audio(out / f"pauses-{written:05d}.wav", noise / np.abs(noise).max(), sample_rate)
+            if (written := written + 1) == count:
+                break
+    if not written:
+        raise CrossdiarError(f"{source}: no recording has {SHORTEST_SECONDS} s of pauses that are not digital silence")
+    log.info("%s: the pauses of %d recordings", out, written)
+
+
+def _joined_pauses(samples: np.ndarray, rate: int) -> np.ndarray:
+    if not len(speech := detect_speech(samples, rate)):
+        return samples[:0]
+    margin, fade = round(MARGIN_SECONDS * rate), round(FADE_SECONDS * rate)
+    pauses = np.concatenate([[-margin], speech.ravel(), [len(samples) + margin]]).reshape(-1, 2)
+    rise, joined = np.sin(np.linspace(0, np.pi / 2, fade)), np.zeros(fade)
+    for start, end in pauses.tolist():
+        piece = samples[start + margin : max(end - margin, 0)]
+        if len(piece) >= SHORTEST_PIECE_SECONDS * rate and piece.any() and len(joined) < LONGEST_SECONDS * rate:
+            joined = np.concatenate([joined[:-fade], joined[-fade:] * rise[::-1] + piece[:fade] * rise, piece[fade:]])
+    return joined[: LONGEST_SECONDS * rate]
