@@ -28,7 +28,9 @@ def test_small_is_a_preset_unless_it_is_a_path(tmp_path, monkeypatch):
     (tmp_path / "small").write_text("model: {blocks: 9}")
     assert load_config(["small"]) == load_config([SMALL]) != Config()
     assert load_config(["./small"]).model.blocks == 9
-    with pytest.raises(CrossdiarError, match="smal: no such file, and not one of the presets: paper, resnet34, small, tdnn"):
+    with pytest.raises(
+        CrossdiarError, match="smal: no such file, and not one of the presets: paper, resnet34, small, tdnn"
+    ):
         load_config(["smal"])
 
 

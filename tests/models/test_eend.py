@@ -9,8 +9,8 @@ from crossdiar.models.domain import DomainHead
 from crossdiar.models.dropout import Dropout
 from crossdiar.models.eend import BsacEend
 from crossdiar.models.folder import load_model
-from crossdiar.models.storage import save_model
 from crossdiar.models.pooling import Pooling
+from crossdiar.models.storage import save_model
 from crossdiar.training.losses import permutation_invariant_loss
 from toys import untrained
 

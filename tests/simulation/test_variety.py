@@ -53,7 +53,8 @@ def test_replay_keeps_who_dominates_the_short_replies_and_the_silences(toy, bank
 def test_replay_has_any_number_of_speakers_and_none_overlaps_themselves(toy, banks, tmp_path, speakers, seconds):
     plans = plan(toy, banks, tmp_path, f"simulation={{num_speakers: [{speakers}], replay_seconds: {seconds}}}")
     for turns in map(plans.turns, range(len(plans))):
-        assert len(names := {turn.speaker for turn in turns}) == speakers
+        names = {turn.speaker for turn in turns}
+        assert len(names) == speakers
         for own in ([turn for turn in turns if turn.speaker == name] for name in names):
             assert all(before.end <= after.start for before, after in pairwise(own))
 

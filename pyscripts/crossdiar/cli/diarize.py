@@ -69,7 +69,9 @@ def _settle_outputs(args: Namespace, recordings: int) -> None:
         check_picture_path(args.picture)
     one_each = [args.output] * (args.format == "audacity") + [args.picture] * bool(args.picture)
     if recordings > 1 and not all(path and _is_folder(path) for path in one_each):
-        raise CrossdiarError(f"each of the {recordings} recordings gets its own labels or picture: name a folder for them")
+        raise CrossdiarError(
+            f"each of the {recordings} recordings gets its own labels or picture: name a folder for them"
+        )
     if args.output and args.format != "audacity" and args.output.is_dir():
         raise CrossdiarError(f"{args.output}: is a folder; name a file for the {args.format.upper()}")
     if args.job and args.output and args.format != "audacity":

@@ -20,7 +20,13 @@ def positive(text: str) -> int:
 
 def add_config(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--config", action="append", default=[], metavar="YAML", help="a file or a preset, such as small; later ones win")
+    add(
+        "--config",
+        action="append",
+        default=[],
+        metavar="YAML",
+        help="a file or a preset, such as small; later ones win",
+    )
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="one setting, such as training.epochs=10")
 
 

@@ -10,7 +10,9 @@ from crossdiar.config import Config
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=Path, required=True, metavar="DIR")
-    add("--dev", type=Path, nargs="+", required=True, metavar="DIR", help="labelled recordings that are not for testing")
+    add(
+        "--dev", type=Path, nargs="+", required=True, metavar="DIR", help="labelled recordings that are not for testing"
+    )
     add("--out", type=Path, required=True, metavar="DIR", help="where the model goes, with its new settings")
     add_config(parser)
 

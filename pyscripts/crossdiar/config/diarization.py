@@ -149,8 +149,8 @@ class DecodingConfig(Section):
 
 class LinkingConfig(Section):
     window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
-    hop_seconds: Annotated[float, Field(ge=0.5)] = 6
-    distance: PositiveFloat = 0.2
+    hop_seconds: Annotated[float, Field(ge=0.5)] = 9
+    distance: PositiveFloat = 0.16
 
     @model_validator(mode="after")
     def _check_hop(self) -> Self:

@@ -42,9 +42,7 @@ class Heard(NamedTuple):
 
 
 class Diarizer:
-    def __init__(
-        self, network: BsacEend, card: ModelCard, device: str = "auto", embedding: Path | None = None
-    ) -> None:
+    def __init__(self, network: BsacEend, card: ModelCard, device: str = "auto", embedding: Path | None = None) -> None:
         where = choose_device(device)
         self.network, self.card, self._fbank = network.to(where).eval(), card, Fbank(card.features).to(where)
         self.extractor: Extractor | None = load_extractor(embedding, where) if card.linking and embedding else None
@@ -145,8 +143,10 @@ class Diarizer:
 
     @property
     def _shares_features(self) -> bool:
-        return not self.extractor or torch.equal(self.extractor.fbank.window, self._fbank.window) and (
-            self.extractor.fbank.config == self.card.features
+        return (
+            not self.extractor
+            or (torch.equal(self.extractor.fbank.window, self._fbank.window)
+            and (self.extractor.fbank.config == self.card.features))
         )
 
     def _run_networks(self, blocks: Iterable[Tensor], other: Iterable[Tensor] | None = None) -> np.ndarray | Windows:

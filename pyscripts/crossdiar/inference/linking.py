@@ -1,117 +1,165 @@
 """From windows, each with speakers of its own, to the speakers of a whole recording.
 
-The windows' speakers are clustered first, with two from one window kept apart. That gives too many clusters, on purpose.
-They are then refined on short pieces of the recording, which mends the windows where the EEND mixed two voices up, and
-merged until those that remain are far enough apart.
+The windows' speakers are clustered first, with two from one window kept apart. That gives too many clusters, by design.
+They are refined on short pieces of the recording, which mends the windows where the EEND mixed two voices up, and
+merged until those that remain are far enough apart. The constants were chosen on the included model's dev sets.
 """
 
 import numpy as np
 
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.inference.windows import PIECE_HOP, Windows, taper
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.scoring.cosine import unit
 
-P = dict(seed=0.25, t1=2.0, lam=0.0, prior=0.4, ev=3.0, least=3, alone=10, cap=1e9, vote=0.0, it=2, extra=0, mode=0, ward=0)
-MOST_VOICES, MOST_CLUSTERS = 3000, 100
-_APART = 1e3  # a distance that no average can bring under the threshold
+LEAST_VOICE_FRAMES = 15  # in which a window's speaker talks alone, for their embedding to count
+VOICE_DISTANCE = 0.4  # within a first cluster
+LEAST_SECONDS = 2  # of a speaker
+SIZE_WEIGHT = 0.06  # a piece leans toward whoever talks more, by this much cosine for each nat
+CHANCE_SECONDS = 3  # the means of two clusters differ by chance as if each had one independent piece in this long
+SURE_SECONDS = 100  # of two clusters together. More does not settle it: the longer one talks, the more odd moments
+EEND_WEIGHT, EEND_USUAL, EEND_DOUBT = 0.25, 0.3, 3
+MOST_VOICES, MOST_CLUSTERS, MOST_PIECES = 3000, 100, 20_000
+CAREFUL_CLUSTERS = 20  # with more, the pieces are refined only after every eighth merger
+_KEPT_APART = 1e4  # a distance that no average brings under the threshold
 
 
 def talkers(windows: Windows) -> np.ndarray:
     """How many people talk in each frame. The EEND is far surer of this than of who they are."""
-    return _overlaid(windows, windows.posteriors.sum(2, keepdims=True))[:, 0]
+    frames = windows.posteriors.shape[1]
+    places = (windows.starts[:, None] + np.arange(frames)).ravel()
+    weights = np.tile(taper(frames), len(windows.starts))
+    return (np.bincount(places, weights * windows.posteriors.sum(2).ravel()) / np.bincount(places, weights)).astype(
+        "f4"
+    )
 
 
-def link(windows, config: LinkingConfig, num_speakers=None, max_speakers=None) -> np.ndarray:
-    count = talkers(windows)
+def link(
+    windows: Windows, config: LinkingConfig, num_speakers: int | None = None, max_speakers: int | None = None
+) -> np.ndarray:
+    """Posteriors, frames by speakers. In each frame, those who fit it best share out the EEND's count of talkers."""
+    count, fewest = talkers(windows), num_speakers or 1
     pieces = _Pieces(windows, count)
-    owners = pieces.refine(_seeds(windows, pieces, num_speakers), num_speakers or 1)
-    while (clusters := owners.max() + 1) > (num_speakers or 1):
-        margins = pieces.separations(owners) - config.distance
-        first, second = np.unravel_index(margins.argmin(), margins.shape)
-        if margins[first, second] > 0 and clusters <= (num_speakers or max_speakers or clusters):
+    owners = pieces.refine(pieces.split(pieces.first_owners(fewest), fewest), fewest)
+    while (clusters := owners.max() + 1) > fewest:
+        distances = pieces.distances(owners)
+        first, second = np.unravel_index(distances.argmin(), distances.shape)
+        if distances[first, second] > config.distance and clusters <= (num_speakers or max_speakers or clusters):
             break
-        owners = pieces.refine(np.where(owners == second, first, owners), num_speakers or 1)
-    scores = pieces.embeddings @ unit(pieces.means(owners)[0]).T
-    times = np.arange(len(count)) + 0.5
-    scores = np.stack([np.interp(times, PIECE_HOP * np.arange(len(scores)), own) for own in scores.T], axis=1)
-    if P["vote"]:
-        W, T, K = windows.posteriors.shape
-        soft = np.exp(20 * (scores - scores.max(1, keepdims=True))); soft /= soft.sum(1, keepdims=True)
-        sp = windows.posteriors / windows.posteriors.sum(2, keepdims=True).clip(min=1e-6)
-        m = (windows.posteriors).transpose(0, 2, 1) @ soft[windows.starts[:, None] + np.arange(T)]
-        m /= m.sum(2, keepdims=True) + 1
-        scores = scores + P["vote"] * _overlaid(windows, sp @ m)
-    ranks = (-scores).argsort(1).argsort(1)
-    return (count[:, None] - ranks).clip(0, 1).astype(np.float32)
+        owners = _numbered(np.where(owners == second, first, owners))
+        if clusters <= max(CAREFUL_CLUSTERS, fewest + 1) or clusters % 8 == 0:
+            owners = pieces.refine(owners, fewest)
+
+    owners = pieces.split(owners, fewest)
+    fits = _fits(windows.pieces, *pieces.means(owners))
+    if num_speakers:  # each keeps the pieces that made them, however little they talk
+        fits[pieces.places, owners] += fits[pieces.places].argmax(1) != owners
+    places = ((np.arange(len(count)) + 0.5) / PIECE_HOP).clip(max=len(fits) - 1)
+    before, onward = places.astype(int), (places % 1).astype("f4")[:, None]
+    fits = fits[before] * (1 - onward) + fits[np.minimum(before + 1, len(fits) - 1)] * onward
+    posteriors, frames = np.zeros_like(fits), np.arange(len(fits))
+    for rank in range(min(windows.posteriors.shape[2], fits.shape[1])):
+        best = fits.argmax(1)
+        posteriors[frames, best], fits[frames, best] = (count - rank).clip(0, 1), -np.inf
+    return posteriors
 
 
-def _overlaid(windows, values):
-    frames = values.shape[1]
-    weights = taper(frames)[:, None]
-    sums, totals = np.zeros((windows.frames, values.shape[2]), np.float32), np.zeros((windows.frames, 1), np.float32)
-    for start, own in zip(windows.starts, values, strict=True):
-        sums[start : start + frames] += weights * own
-        totals[start : start + frames] += weights
-    return sums / totals
-
-
-def _seeds(windows, pieces, fewest):
+def cluster_voices(voices: np.ndarray, windows: np.ndarray, fewest: int) -> np.ndarray:
+    """Average linkage on cosines, in which two voices of one window never meet."""
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
 
-    if P["ward"]:
-        idx = np.flatnonzero(pieces.weights > 0.3)[::2]
-        if len(idx) < 3: return np.zeros(len(pieces.embeddings), int)
-        lab = fcluster(linkage(pieces.embeddings[idx], "ward"), int(np.clip(len(idx) // 4, 2, 12)), "maxclust") - 1
-        return (pieces.embeddings @ unit(np.eye(lab.max() + 1)[lab].T @ pieces.embeddings[idx]).T).argmax(1)
-    rows, columns = np.nonzero(windows.alone >= P["alone"])
-    if len(rows) < 2:
-        return np.zeros(len(pieces.embeddings), int)
-    voices = windows.voices[rows, columns]
-    distances = np.where(rows[:, None] == rows, _APART, (1 - voices @ voices.T).clip(min=0))
-    tree = linkage(distances[np.triu_indices(len(rows), 1)], "average")
-    labels = fcluster(tree, P["seed"], "distance") - 1
-    centres = unit(np.eye(labels.max() + 1)[labels].T @ (voices * windows.alone[rows, columns][:, None]))
-    return (pieces.embeddings @ centres.T.astype(np.float32)).argmax(1)
+    if len(voices) < 2:
+        return np.zeros(len(voices), int)
+    distances = np.where(windows[:, None] == windows, _KEPT_APART, 1 - voices @ voices.T).clip(min=0)
+    tree = linkage(squareform(distances, checks=False), "average")
+    count = np.clip((tree[:, 2] > VOICE_DISTANCE).sum() + 1, fewest, max(MOST_CLUSTERS, fewest))
+    return fcluster(tree, count, "maxclust") - 1
+
+
+def _numbered(owners: np.ndarray) -> np.ndarray:
+    return np.unique(owners, return_inverse=True)[1]
+
+
+def _spread_over(places: np.ndarray, most: int) -> np.ndarray:
+    return places[np.unique(np.linspace(0, len(places) - 1, min(len(places), most)).astype(int))]
+
+
+def _fits(embeddings: np.ndarray, means: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    return embeddings @ unit(means).T + SIZE_WEIGHT * np.log(seconds / seconds.sum())
 
 
 class _Pieces:
-    def __init__(self, windows, count):
-        self.embeddings = windows.pieces
-        solo = np.pad((count > 0.5) * (2 - count).clip(0, 1), (PIECE_HOP // 2, PIECE_HOP * len(self.embeddings)))
-        self.weights = (solo[: PIECE_HOP * len(self.embeddings)].reshape(-1, PIECE_HOP).sum(1) / 10 + 1e-6).astype("f4")
-        frames = windows.posteriors.shape[1] // PIECE_HOP
-        local = windows.posteriors[:, : frames * PIECE_HOP].reshape(len(windows.starts), frames, PIECE_HOP, -1)
+    """Those that have speech. `owners` gives each one's cluster, numbered from 0 with none empty."""
+
+    def __init__(self, windows: Windows, count: np.ndarray) -> None:
+        solo = np.zeros(PIECE_HOP * len(windows.pieces) + len(count), np.float32)
+        solo[PIECE_HOP // 2 :][: len(count)] = (count > 0.5) * (2 - count).clip(0.01, 1)
+        seconds = solo[: PIECE_HOP * len(windows.pieces)].reshape(-1, PIECE_HOP).sum(1) / OUTPUTS_PER_SECOND
+        spoken = np.flatnonzero(seconds) if seconds.any() else np.zeros(1, int)
+        self.windows, self.places = windows, _spread_over(spoken, MOST_PIECES)
+        self.embeddings = windows.pieces[self.places]
+        self.seconds = seconds[self.places] * np.float32(len(spoken) / len(self.places)) + 1e-6
+
+        # Each window's pieces, and how the EEND shares each of them among that window's speakers.
         local = windows.posteriors[:, ::PIECE_HOP]
-        self.local = local / local.sum(2, keepdims=True).clip(min=1e-6)
-        self.places = (windows.starts[:, None] + PIECE_HOP // 2) // PIECE_HOP + np.arange(local.shape[1])
+        rows = np.full(len(windows.pieces) + 1, len(self.places))
+        rows[self.places] = np.arange(len(self.places))
+        self.rows = rows[(windows.starts[:, None] + PIECE_HOP // 2) // PIECE_HOP + np.arange(local.shape[1])]
+        self.shares = local / local.sum(2, keepdims=True).clip(min=1e-6)
 
-    def _members(self, owners):
-        return np.eye(owners.max() + 1, dtype="f4")[owners] * self.weights[:, None]
+    def first_owners(self, fewest: int) -> np.ndarray:
+        voices, alone = self.windows.voices.reshape(self.windows.alone.size, -1), self.windows.alone.ravel()
+        heard = _spread_over(np.flatnonzero(alone >= LEAST_VOICE_FRAMES), MOST_VOICES)
+        owners = np.zeros(len(self.places), int)
+        if len(heard):
+            labels = cluster_voices(voices[heard], heard // self.windows.alone.shape[1], fewest)
+            centres = unit(np.eye(labels.max() + 1, dtype=np.float32)[labels].T @ (voices * alone[:, None])[heard])
+            owners = _numbered((self.embeddings @ centres.T).argmax(1))
+        return owners
 
-    def means(self, owners):
-        members = self._members(owners)
-        seconds = members.sum(0) + 1e-9
-        return members.T @ self.embeddings / seconds[:, None], seconds
+    def split(self, owners: np.ndarray, fewest: int) -> np.ndarray:
+        """Halve the largest cluster along its main axis, until there are enough."""
+        while owners.max() + 1 < min(fewest, len(owners)):
+            largest = np.flatnonzero(owners == np.bincount(owners).argmax())
+            centred = self.embeddings[largest] - self.embeddings[largest].mean(0)
+            order = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]).argsort()
+            owners[largest[order[: len(order) // 2]]] = owners.max() + 1
+        return owners
 
-    def refine(self, owners, fewest):
-        for _ in range(P["it"]):
+    def means(self, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cluster's mean embedding, and its seconds of speech."""
+        members = self._members(owners)[:-1]
+        return members.T @ self.embeddings / members.sum(0)[:, None], members.sum(0)
+
+    def refine(self, owners: np.ndarray, fewest: int) -> np.ndarray:
+        """Give each piece to the cluster that it fits best, dropping those that are too small to be a speaker."""
+        for _ in range(2):
             means, seconds = self.means(owners)
-            kept = seconds >= min(P["least"] / 2, np.sort(seconds)[-fewest:][0])
-            owners = (self.embeddings @ unit(means[kept]).T).argmax(1)
-        return np.unique(owners, return_inverse=True)[1]
+            kept = seconds >= min(LEAST_SECONDS, seconds.max())
+            moved = _numbered(_fits(self.embeddings, means[kept], seconds[kept]).argmax(1))
+            if fewest == 1 or (np.bincount(moved, self.seconds) >= LEAST_SECONDS).sum() >= min(fewest, kept.sum()):
+                owners = moved
+        return owners
 
-    def separations(self, owners):
+    def distances(self, owners: np.ndarray) -> np.ndarray:
+        """Between clusters: that of their means, squared, less what chance would give, with the EEND's opinion."""
         means, seconds = self.means(owners)
         products = means @ means.T
-        lengths = np.diag(products)
-        spread = np.average(1 - lengths, weights=seconds)
-        inv = 1 / seconds.clip(max=P["cap"])
-        distances = lengths[:, None] + lengths - 2 * products
-        if P["mode"] == 1: distances = 2 - 2 * products / np.sqrt(lengths[:, None] * lengths)
-        distances = distances - P["t1"] * spread * (inv[:, None] + inv)
-        if P["mode"] == 2: distances = distances / spread * 0.4
-        if P["lam"]:
-            m = self._members(owners)[self.places].transpose(0, 2, 1) @ self.local
-            same = np.einsum("wak,wbk->ab", m, m); t = m.sum(2); both = t.T @ t
-            distances = distances + P["lam"] * ((both - same) - P["prior"] * both) / (both + P["ev"])
-        return distances + np.diag(np.full(len(means), np.inf))
+        squares = products.diagonal()
+        rarities = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
+        by_chance = CHANCE_SECONDS * np.average(1 - squares, weights=seconds) * rarities
+        distances = squares[:, None] + squares - 2 * products - by_chance
+
+        # Of the pairs of their pieces that meet in a window, how many the EEND gives to two speakers.
+        local = self.shares.transpose(0, 2, 1) @ self._members(owners)[self.rows]
+        met, alike = local.sum(1).T @ local.sum(1), local.reshape(-1, len(means)).T @ local.reshape(-1, len(means))
+        distances += EEND_WEIGHT * (met - alike - EEND_USUAL * met) / (met + EEND_DOUBT)
+        np.fill_diagonal(distances, np.inf)
+        return distances
+
+    def _members(self, owners: np.ndarray) -> np.ndarray:
+        """Pieces by clusters, in seconds. A last row of zeros stands for the pieces that have no speech."""
+        members = np.zeros((len(owners) + 1, owners.max() + 1), np.float32)
+        members[np.arange(len(owners)), owners] = self.seconds
+        return members

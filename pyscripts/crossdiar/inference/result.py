@@ -19,7 +19,7 @@ def turns_of(stretches: Mapping[str, np.ndarray], seconds: float) -> list[Turn]:
 
 
 class Diarization(list[Turn]):
-    """A recording's turns, in time order. `posteriors` has a row for each 100 ms, and a column for each of `speakers`."""
+    """A recording's turns, in time order. `posteriors` has a row for each 100 ms and a column for each speaker."""
 
     def __init__(self, turns: Sequence[Turn], speakers: Sequence[str], posteriors: np.ndarray, seconds: float) -> None:
         super().__init__(turns)

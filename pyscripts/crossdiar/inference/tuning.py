@@ -26,6 +26,7 @@ DECODING_CHOICES = {
     "median_frames": (1, 3, 5, 7, 11),
     "bridge_seconds": (0.0, 0.2, 0.5, 1.0, 2.0),
 }
+LINKED_CHOICES = DECODING_CHOICES | {"min_speech_seconds": (0.0, 0.3, 0.5)}
 LINKING_FACTORS = (0.5, 0.7, 0.85, 1.2, 1.4, 2)  # of the distance at which voices are told apart
 
 Settings = tuple[DecodingConfig, LinkingConfig | None]
@@ -40,7 +41,8 @@ class _DevSet:
         regions = self.folder.labelled_regions()
         self.heard = dict(diarizer.hear_folder(self.folder, sorted(regions)))
         self.regions = {
-            name: [(begin, min(end, heard.seconds)) for begin, end in regions[name]] for name, heard in self.heard.items()
+            name: [(begin, min(end, heard.seconds)) for begin, end in regions[name]]
+            for name, heard in self.heard.items()
         }
         self.posteriors = lru_cache(maxsize=2)(self._posteriors)
 
@@ -52,7 +54,9 @@ class _DevSet:
         }
 
     def der(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> float:
-        turns = {name: decode(own, self.heard[name].seconds, decoding) for name, own in self.posteriors(linking).items()}
+        turns = {
+            name: decode(own, self.heard[name].seconds, decoding) for name, own in self.posteriors(linking).items()
+        }
         collar = self.scoring.collar
         errors = diarization_errors(self.folder.turns, turns, self.regions, collar, self.scoring.ignore_overlaps)
         if not (total := sum(errors.values(), Errors())).speech:
@@ -77,15 +81,15 @@ def tune(model: Path, dev: Path | Sequence[Path], config: Config, out: Path | No
         return mean(each.der(*settings) for each in sets)
 
     best: Settings = (card.decoding, card.linking)
-    previous = None
+    previous, choices = None, LINKED_CHOICES if card.linking else DECODING_CHOICES
     while best != previous:
         previous = best
         if start := card.linking:
             distances = [round(factor * start.distance, 3) for factor in LINKING_FACTORS]
             best = min([best, *((best[0], start.model_copy(update={"distance": each})) for each in distances)], key=der)
-        for name, values in DECODING_CHOICES.items():
+        for name, values in choices.items():
             best = min([best, *((best[0].model_copy(update={name: value}), best[1]) for value in values)], key=der)
-    chosen = [f"{name} {getattr(best[0], name):g}" for name in DECODING_CHOICES]
+    chosen = [f"{name} {getattr(best[0], name):g}" for name in choices]
     chosen += [f"distance {best[1].distance:g}"] if best[1] else []
     names = ", ".join(each.path.resolve().name for each in sets)
     log.info("%s on %s: DER %.2f with %s", model.name, names, der(best), ", ".join(chosen))

@@ -1,6 +1,6 @@
 """Hear a recording in short, overlapping windows: who talks when in each, and what the voices are like.
 
-Frames here are the EEND's, of 100 ms. Only the windows in hand are held as features, so memory hardly grows with length.
+Frames here are the EEND's, of 100 ms. Only the windows in hand are held as features.
 """
 
 from collections.abc import Iterable, Iterator

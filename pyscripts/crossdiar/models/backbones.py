@@ -84,8 +84,10 @@ class Tdnn(Backbone):
 
     def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
         features = _without_padding(between(0, features), lengths).to(product_dtype(features))
-        patches = F.pad(features, [self.PATCH // 2] * 4).unfold(1, self.PATCH, 2).unfold(2, self.PATCH, 2)
-        maps = self.second.over(self.first(patches.flatten(3)).relu(), lengths := _halved(lengths)).relu()
+        # With both laid out channels-last, a CPU is several times as quick.
+        kernels = self.first.weight.view(-1, self.PATCH, self.PATCH, 1).permute(0, 3, 1, 2)
+        maps = F.conv2d(features[..., None].permute(0, 3, 1, 2), kernels, self.first.bias, 2, self.PATCH // 2)
+        maps = self.second.over(maps.relu_().permute(0, 2, 3, 1), lengths := _halved(lengths)).relu()
         frames, lengths, outputs = self.flatten(between(1, maps).flatten(2), None), _halved(lengths), []
         for place, (block, mixer) in enumerate(zip(self.blocks, self.mixers, strict=True), 2):
             outputs.append(frames := between(place, frames + mixer(block(frames, lengths))))
@@ -97,13 +99,14 @@ class ResidualBlock(nn.Module):
         super().__init__()
         self.first, self.first_norm = Conv(inputs, outputs, 3, stride), FrameNorm(outputs)
         self.second, self.second_norm = Conv(outputs, outputs, 3), FrameNorm(outputs)
-        self.shortcut = Conv(inputs, outputs, 1, stride) if stride > 1 else None
+        # As a strided 1x1 convolution, its backward pass corrupts memory in oneDNN where the channels are few.
+        self.shortcut = nn.Linear(inputs, outputs, bias=False) if stride > 1 else None
         self.shortcut_norm = FrameNorm(outputs) if stride > 1 else nn.Identity()
 
     def forward(self, maps: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         hidden = self.first_norm(self.first.over(maps, lengths)).relu()
         if self.shortcut:
-            maps, lengths = self.shortcut_norm(self.shortcut.over(maps, None)), _halved(lengths)
+            maps, lengths = self.shortcut_norm(self.shortcut(maps[:, ::2, ::2])), _halved(lengths)
         return F.relu(maps + self.second_norm(self.second.over(hidden, lengths))), lengths
 
 

@@ -24,10 +24,11 @@ def refuse_other_config(path: Path) -> None:
 
 
 def save_model(path: Path, network: nn.Module, card: Section, half: bool = False) -> None:
-    """`half` stores the matrices in 16 bits, which is all but the whole of a model."""
+    """`half` stores the matrices in 16 bits, as is also done where that loses nothing."""
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    if half:
-        tensors |= {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
+    halves = {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
+    if half or all(tensor.float().equal(tensors[name]) for name, tensor in halves.items()):
+        tensors |= halves
     with atomic_path(path / WEIGHTS) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors))
     write_yaml(path / CARD, card)

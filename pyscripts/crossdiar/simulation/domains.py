@@ -77,13 +77,13 @@ def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[s
             write_audio(file, _heard(rng, banks, piece, domain), speech.sample_rate)
     write_kaldi(folder, out)
     labelled = [name for name in heard_in if for_trials or rng.random() < config.labelled_share]
-    write_tables(out, {DOMAINS: {name: domain.name for name in labelled if (domain := heard_in[name])}})
+    write_tables(out, {DOMAINS: (known := {name: domain.name for name in labelled if (domain := heard_in[name])})})
     if for_trials:
         names, speakers = list(heard_in), np.array(list(folder.speakers.values()))
         for name, allowed in _conditions(list(heard_in.values()), unseen).items():
             trials = pair_up(names, speakers, np.array(sessions), allowed, config.most_trials, config.seed)
             write_trials(out / "trials" / name, trials)
-    log.info("%s: %d utterances, %d of them with their domain", out, len(heard_in), len(labelled))
+    log.info("%s: %d utterances, %d of them with their domain", out, len(heard_in), len(known))
 
 
 def _domains(config: DomainSimulationConfig, banks: Mapping[str, Bank]) -> list[Domain]:

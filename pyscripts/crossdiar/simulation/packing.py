@@ -14,7 +14,7 @@ from crossdiar.data.audio import read_audio
 from crossdiar.data.checks import each_recording, fit_turns
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import covers_recording, speakers_in
-from crossdiar.data.layouts import open_folder, open_recordings
+from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import Turn
 from crossdiar.data.speech_detection import detect_speech
 from crossdiar.errors import CrossdiarError, some_of
@@ -117,7 +117,9 @@ def pack_sounds(
     source: Path, out: Path, sample_rate: int, as_responses: bool, share: Share = WHOLE, also: Path | None = None
 ) -> None:
     """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
-    folder = open_recordings([source, also]) if also else open_folder(source)
+    folder = open_folder(source)
+    for name, audio in open_folder(also).audio.items() if also else []:
+        folder.audio[f"{name} again" if name in folder.audio else name] = audio
 
     def load(name: str) -> np.ndarray:
         samples, _ = read_audio(folder.audio[name], sample_rate, channel=1 if as_responses else None)
