@@ -33,7 +33,7 @@ def measure(work: Path, device: str) -> list[Comparison]:
 def _compare(corpus: Corpus, work: Path, method: str, device: torch.device) -> Comparison:
     fbank, rng = Fbank(FeatureConfig()).to(device), np.random.default_rng(0)
     config = SimulationConfig.model_validate({"method": method, "utterances": (UTTERANCES, UTTERANCES)})
-    gaps = TurnTaking(rng.exponential(0.5, 999), rng.exponential(0.6, 999), rng.exponential(0.6, 999), 0, 0, 0)
+    gaps = TurnTaking(rng.exponential(0.5, 999), rng.exponential(0.6, 999), rng.exponential(0.6, 999), 0, 0, 0, [])
 
     def simulate() -> dict[str, float]:
         began = time.perf_counter()

@@ -41,7 +41,7 @@ def measure(work: Path, device_name: str) -> list[Comparison]:
     labels = torch.cat([part.labels for part in parts]).to(device)
 
     stock = StockEend(**config.model.model_dump()).to(device)
-    stock.copy_weights(trainer.objective.network.state_dict())
+    stock.copy_weights(trainer.objective.get_submodule("network").state_dict())
     check = _same_loss(trainer, parts, stock, features, labels)
     optimizer = torch.optim.Adam(stock.parameters(), 1e-4)
     batches, steps, precision = iter(trainer.load()), STEPS[device.type], trainer.objective.precision

@@ -28,3 +28,4 @@ training:
   steps_per_epoch: 500
   batch_size: 24
   chunk_seconds: 12
+decoding: {threshold: 0.3, median_frames: 7, bridge_seconds: 1, min_speech_seconds: 0.5} # where tuning starts

@@ -63,7 +63,7 @@ if [ -n "$devices" ]; then
   responses=("$banks/devices" "$banks/rirs" "$banks/noise")
   step domains "$config" training "$banks/speech" "${responses[@]}" "$data/train"
   adaptation_data=$data/train adaptation_bank=$banks/domains
-  step pack --nj "$nj" "$config" speech "$adaptation_data" "$adaptation_bank"
+  step pack --nj "$nj" --perturb true "$config" speech "$adaptation_data" "$adaptation_bank"
   pack speech "${sets[@]}"
   for set in "${sets[@]}"; do
     step domains --target-rirs "$(bank target_rirs)" --target-noise "$(bank target_noise)" \

@@ -229,6 +229,6 @@ def test_settings_apply_and_others_are_refused(talk_file, capsys):
 def test_an_adapted_and_tuned_copy_still_links_speakers(conversation, talk_file, tmp_path):
     write_rttm(tmp_path / "ref.rttm", {"talk": conversation(TALK).turns})
     brief = "adaptation={epochs: 1, steps_per_epoch: 1, batch_size: 2}"
-    words = ["--model", pretrained.DIARIZATION, "--target", tmp_path, "--dev", tmp_path, "--method", "finetune"]
+    words = ["--target", tmp_path, "--dev", tmp_path, "--method", "finetune"]
     assert crossdiar("adapt", *words, "--out", tmp_path / "mine", "--set", brief) == 0
     assert len(Diarizer.load(tmp_path / "mine")(talk_file, num_speakers=4).speakers) == 4

@@ -8,10 +8,11 @@ import pytest
 import soundfile
 
 from crossdiar.cli.main import main
-from crossdiar.data.audio import write_audio
+from crossdiar.data.audio import Samples, write_audio
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
 from crossdiar.errors import CrossdiarError
+from crossdiar.inference.diarizer import Diarizer
 from crossdiar.inference.embedder import Embedder
 from toys import RATE, hum
 
@@ -92,6 +93,12 @@ def test_missing_ids_are_listed_before_any_score(voices, command, tmp_path, sour
     assert printed.out == "" and "names lost, gone, not found" in printed.err
 
 
+def test_an_arks_index_never_replaces_a_list_of_the_users(voices, command, tmp_path):
+    (tmp_path / "calls.scp").write_text("a a.wav\n")
+    assert "calls.scp: would be replaced" in command("embed", voices.data, "-o", tmp_path / "calls.ark", status=1).err
+    assert (tmp_path / "calls.scp").read_text() == "a a.wav\n"
+
+
 def test_a_silent_file_is_named_and_the_others_keep_their_embeddings(voices, own_data, command, tmp_path):
     write_audio(own_data / "s0/s0-0.wav", np.zeros(RATE), RATE)
     printed = command("embed", own_data, "--model", voices.backbone, "-o", tmp_path / "out.ark", status=1)
@@ -129,6 +136,9 @@ def test_an_onnx_model_gets_the_features_of_its_toolkit(tmp_path, input_name, wi
     expected = np.std([fbank.get_frame(frame) for frame in range(fbank.num_frames_ready)], axis=0)
     found = Embedder.load(tmp_path / "model.onnx")(samples, 16000)
     np.testing.assert_allclose(found, expected / np.linalg.norm(expected), rtol=0.02)
+    for length in 16_001, 13 * 16000 + 80:  # it can link speakers too, at a rate that is not the EEND's
+        heard = Diarizer.load(embedding=tmp_path / "model.onnx").hear(Samples(np.resize(samples, (length, 1)), 16000))
+        assert heard.output.pieces.shape[1] == 80 and np.isfinite(heard.output.pieces).all()
 
 
 def test_a_file_that_is_not_onnx_is_named(tmp_path):

@@ -5,13 +5,20 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
 from crossdiar.config import Config
+from crossdiar.pretrained import DIARIZATION
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--target", type=Path, required=True, metavar="DIR", help="your recordings, with an RTTM or without")
     add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
-    add("--model", type=Path, required=True, metavar="DIR", help="the model to start from; it is left as it is")
+    add(
+        "--model",
+        type=Path,
+        default=DIARIZATION,
+        metavar="DIR",
+        help="it is left as it is; default: the included model",
+    )
     add("--source", type=Path, metavar="DIR", help="the source domain, for DANN: mixture plans or labelled data")
     add("--dev", type=Path, metavar="DIR", help="labelled target data, on which the decoding settings are tuned")
     add("--method", choices=["dann", "finetune"], default="dann", help="default: %(default)s")

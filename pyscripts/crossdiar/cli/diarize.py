@@ -63,6 +63,10 @@ def _settle_outputs(args: Namespace, recordings: int) -> None:
         raise CrossdiarError(f"{args.output}: the output is text, and would replace this audio file")
     if args.posteriors and args.posteriors.suffix != ".ark":
         raise CrossdiarError(f"{args.posteriors}: posteriors go to a file whose name ends in .ark")
+    if args.posteriors:
+        from crossdiar.data.feature_store import refuse_other_scp
+
+        refuse_other_scp(args.posteriors)
     if args.picture and not _is_folder(args.picture):
         from crossdiar.scoring.pictures import check_picture_path
 

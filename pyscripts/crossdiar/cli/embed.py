@@ -7,6 +7,7 @@ import numpy as np
 
 from crossdiar.cli.options import add_job, add_speaker_model, positive
 from crossdiar.data.embedding_files import check_embedding_path, read_embeddings, text_ark, write_embeddings
+from crossdiar.data.feature_store import refuse_other_scp
 from crossdiar.data.kaldi import read_table, write_table
 from crossdiar.data.layouts import open_recordings
 from crossdiar.data.utterances import Utterance, Utterances, open_utterances
@@ -27,6 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.output:
         check_embedding_path(args.output)
+        if args.output.suffix == ".ark":
+            refuse_other_scp(args.output)
     elif args.job or args.join:
         raise CrossdiarError("--job and --join need -o")
     if args.guesses and args.guesses.exists() and args.guesses.parent.resolve() in map(Path.resolve, args.audio):
@@ -41,7 +44,7 @@ def run(args: Namespace) -> None:
 
     embedder = Embedder.load(args.model, args.device)
     mine = {name: found.audio[name] for name in (args.job or WHOLE).of(sorted(found.audio))}
-    embeddings, guesses = {}, {}
+    embeddings, guesses = {}, dict[str, str]()
     try:
         for name, result in embedder.embed_all(mine, found.domains if args.domains == "known" else None):
             embeddings[name] = result.embedding
@@ -74,5 +77,5 @@ def _join(args: Namespace) -> None:
     arks, tables = parts(args.output), parts(args.guesses)
     embeddings = {name: vector for part in arks for name, vector in read_embeddings(part).items()}
     _save(args, embeddings, {name: domain for part in tables for name, domain in read_table(part).items()})
-    for part in [*tables, *(ark.with_suffix(ending) for ark in arks for ending in (ark.suffix, ".scp", ".ids"))]:
+    for part in [*tables, *arks, *(ark.with_suffix(".scp" if ark.suffix == ".ark" else ".ids") for ark in arks)]:
         part.unlink(missing_ok=True)

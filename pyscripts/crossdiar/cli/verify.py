@@ -34,7 +34,9 @@ def run(args: Namespace) -> None:
     if len(args.audio) != (0 if args.trials else 2) or (args.audio and (args.data or args.embeddings)):
         raise CrossdiarError("give two audio files, or --trials FILE")
     trials = (
-        read_trials(args.trials) if args.trials else Trials(list(map(str, args.audio)), *np.arange(2)[:, None], None)
+        read_trials(args.trials)
+        if args.trials
+        else Trials(list(map(str, args.audio)), np.array([0]), np.array([1]), None)
     )
     if args.det:
         from crossdiar.scoring.pictures import check_picture_path, draw_det

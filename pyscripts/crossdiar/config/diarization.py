@@ -150,7 +150,8 @@ class DecodingConfig(Section):
 class LinkingConfig(Section):
     window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
     hop_seconds: Annotated[float, Field(ge=0.5)] = 9
-    distance: PositiveFloat = 0.16
+    distance: PositiveFloat = 0.18
+    chance_seconds: NonNegativeFloat = 2.5  # a mean embedding varies as if it had one independent piece in this long
 
     @model_validator(mode="after")
     def _check_hop(self) -> Self:

@@ -22,6 +22,12 @@ def write_features(path: Path, job: int, features: Iterable[tuple[str, np.ndarra
     write_ark(path / f"feats.{job}.ark", features)
 
 
+def refuse_other_scp(ark: Path) -> None:
+    scp = ark.with_suffix(".scp")
+    if scp.exists() and not all(f"{ark.name}:" in entry for entry in read_table(scp).values()):
+        raise CrossdiarError(f"{scp}: would be replaced by the index of {ark.name}; choose another name")
+
+
 def write_ark(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> None:
     """With its scp beside it."""
     ark, entries = path.absolute(), {}

@@ -143,10 +143,9 @@ class Diarizer:
 
     @property
     def _shares_features(self) -> bool:
-        return (
-            not self.extractor
-            or (torch.equal(self.extractor.fbank.window, self._fbank.window)
-            and (self.extractor.fbank.config == self.card.features))
+        return not self.extractor or (
+            torch.equal(self.extractor.fbank.window, self._fbank.window)
+            and (self.extractor.fbank.config == self.card.features)
         )
 
     def _run_networks(self, blocks: Iterable[Tensor], other: Iterable[Tensor] | None = None) -> np.ndarray | Windows:

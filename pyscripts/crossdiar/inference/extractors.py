@@ -36,6 +36,12 @@ def load_extractor(path: Path, device: torch.device) -> Extractor:
     return OnnxExtractor(path) if path.suffix.lower() == ".onnx" else OwnExtractor(load_speaker_model(path), device)
 
 
+def _at_stride(weights: Tensor, frames: int, stride: int) -> Tensor:
+    """From 100 ms frames to those of `stride` Fbank frames. At another sample rate, a window may have one more."""
+    places = torch.arange(frames, device=weights.device) * stride // SUBSAMPLING
+    return weights[:, :, places.clamp_max(weights.shape[2] - 1)]
+
+
 class OwnExtractor:
     def __init__(self, model: SpeakerModel, device: torch.device) -> None:
         self.model, self.device, self.precision = model.to(device).eval(), device, choose_precision("auto", device)
@@ -60,8 +66,8 @@ class OwnExtractor:
         with autocast(self.device, self.precision):
             domains = self.model.domains(windows)
             frames = network.frames(network.normalize(windows), domains=domains)
-            places = torch.arange(frames.shape[1], device=self.device) * network.backbone.stride // SUBSAMPLING
-            return network.pool(frames, weights.to(self.device)[:, :, places], domains).float().cpu().numpy()
+            weights = _at_stride(weights.to(self.device), frames.shape[1], network.backbone.stride)
+            return network.pool(frames, weights, domains).float().cpu().numpy()
 
 
 class OnnxExtractor:
@@ -94,9 +100,7 @@ class OnnxExtractor:
         return np.stack([self._embed(item) for item in items]), np.zeros((len(items), 0))
 
     def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
-        owned = (weights > weights.amax(2, keepdim=True) / 2).repeat_interleave(SUBSAMPLING, 2)[
-            :, :, : windows.shape[1]
-        ]
+        owned = _at_stride(weights > weights.amax(2, keepdim=True) / 2, windows.shape[1], 1)
         found = {
             (row, part): self._embed(windows[row, owned[row, part]]) for row, part in owned.any(2).nonzero().tolist()
         }

@@ -13,10 +13,9 @@ from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.scoring.cosine import unit
 
 LEAST_VOICE_FRAMES = 15  # in which a window's speaker talks alone, for their embedding to count
-VOICE_DISTANCE = 0.4  # within a first cluster
+VOICE_DISTANCE = 0.2  # within a first cluster
 LEAST_SECONDS = 2  # of a speaker
 SIZE_WEIGHT = 0.06  # a piece leans toward whoever talks more, by this much cosine for each nat
-CHANCE_SECONDS = 3  # the means of two clusters differ by chance as if each had one independent piece in this long
 SURE_SECONDS = 100  # of two clusters together. More does not settle it: the longer one talks, the more odd moments
 EEND_WEIGHT, EEND_USUAL, EEND_DOUBT = 0.25, 0.3, 3
 MOST_VOICES, MOST_CLUSTERS, MOST_PIECES = 3000, 100, 20_000
@@ -42,7 +41,7 @@ def link(
     pieces = _Pieces(windows, count)
     owners = pieces.refine(pieces.split(pieces.first_owners(fewest), fewest), fewest)
     while (clusters := owners.max() + 1) > fewest:
-        distances = pieces.distances(owners)
+        distances = pieces.distances(owners, config.chance_seconds)
         first, second = np.unravel_index(distances.argmin(), distances.shape)
         if distances[first, second] > config.distance and clusters <= (num_speakers or max_speakers or clusters):
             break
@@ -142,13 +141,13 @@ class _Pieces:
                 owners = moved
         return owners
 
-    def distances(self, owners: np.ndarray) -> np.ndarray:
+    def distances(self, owners: np.ndarray, chance_seconds: float) -> np.ndarray:
         """Between clusters: that of their means, squared, less what chance would give, with the EEND's opinion."""
         means, seconds = self.means(owners)
         products = means @ means.T
         squares = products.diagonal()
         rarities = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
-        by_chance = CHANCE_SECONDS * np.average(1 - squares, weights=seconds) * rarities
+        by_chance = chance_seconds * np.average(1 - squares, weights=seconds) * rarities
         distances = squares[:, None] + squares - 2 * products - by_chance
 
         # Of the pairs of their pieces that meet in a window, how many the EEND gives to two speakers.

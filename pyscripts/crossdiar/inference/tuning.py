@@ -27,7 +27,7 @@ DECODING_CHOICES = {
     "bridge_seconds": (0.0, 0.2, 0.5, 1.0, 2.0),
 }
 LINKED_CHOICES = DECODING_CHOICES | {"min_speech_seconds": (0.0, 0.3, 0.5)}
-LINKING_FACTORS = (0.5, 0.7, 0.85, 1.2, 1.4, 2)  # of the distance at which voices are told apart
+LINKING_NAMES, LINKING_FACTORS = ("distance", "chance_seconds"), (0.5, 0.7, 0.85, 1.2, 1.4, 2)
 
 Settings = tuple[DecodingConfig, LinkingConfig | None]
 
@@ -84,13 +84,14 @@ def tune(model: Path, dev: Path | Sequence[Path], config: Config, out: Path | No
     previous, choices = None, LINKED_CHOICES if card.linking else DECODING_CHOICES
     while best != previous:
         previous = best
-        if start := card.linking:
-            distances = [round(factor * start.distance, 3) for factor in LINKING_FACTORS]
-            best = min([best, *((best[0], start.model_copy(update={"distance": each})) for each in distances)], key=der)
+        for name in LINKING_NAMES:
+            if now := best[1]:
+                steps = [round(factor * getattr(card.linking, name), 3) for factor in LINKING_FACTORS]
+                best = min([best, *((best[0], now.model_copy(update={name: step})) for step in steps)], key=der)
         for name, values in choices.items():
             best = min([best, *((best[0].model_copy(update={name: value}), best[1]) for value in values)], key=der)
     chosen = [f"{name} {getattr(best[0], name):g}" for name in choices]
-    chosen += [f"distance {best[1].distance:g}"] if best[1] else []
+    chosen += [f"{name} {getattr(best[1], name):g}" for name in LINKING_NAMES if best[1]]
     names = ", ".join(each.path.resolve().name for each in sets)
     log.info("%s on %s: DER %.2f with %s", model.name, names, der(best), ", ".join(chosen))
     if out:

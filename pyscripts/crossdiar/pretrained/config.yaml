@@ -24,7 +24,8 @@ decoding:
 linking:
   window_seconds: 12.0
   hop_seconds: 9.0
-  distance: 0.16
+  distance: 0.18
+  chance_seconds: 2.5
 adaptation:
   epochs: 10
   steps_per_epoch: 30

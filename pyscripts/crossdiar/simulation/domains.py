@@ -64,7 +64,7 @@ def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[s
         pieces = [pieces[number] for number in np.sort(rng.permutation(len(pieces))[:MOST_TRIAL_UTTERANCES])]
     if not pieces:
         raise CrossdiarError(f"{speech.path}: no session has {config.utterance_seconds:g} s of speech")
-    folder, heard_in, sessions = DataFolder(out, {}, simulated=True), dict[str, Domain | None](), []
+    folder, heard_in, sessions = DataFolder(out, {}, simulated=True), dict[str, Domain | None](), list[int]()
     choose_device("cpu")
     for number, piece in enumerate(progress(pieces, "simulating domains")):
         chosen = [seen[place] for place in rng.permutation(len(seen))[: SEEN_VERSIONS if for_trials else 1]]

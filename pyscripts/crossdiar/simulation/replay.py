@@ -49,7 +49,12 @@ class ReplayedConversations:
 
     def _fill(self, rng: np.random.Generator, clips: np.ndarray, turns: list[Turn]) -> tuple[np.ndarray, np.ndarray]:
         """The voice's clips in order. The last of a turn is cut to fit, and keeps either its head or its tail."""
-        rate, place, rows, starts = self.sample_rate, int(rng.integers(len(clips))), [], [0]
+        rate, place, rows, starts = (
+            self.sample_rate,
+            int(rng.integers(len(clips))),
+            list[tuple[int, int, float, int]](),
+            [0],
+        )
         for turn in turns:
             at, end = max(round(turn.start * rate), starts[-1] + (rows[-1][1] if rows else 0)), round(turn.end * rate)
             end = max(end, at + round(SHORTEST_PIECE_SECONDS * rate))
