@@ -26,12 +26,13 @@ speech='' dev_speech='' test_speech='' noise='' sounds='' rirs='' devices='' tur
 target='' dev='' test=''
 target_speech='' target_noise='' target_rirs='' target_devices='' # to simulate the target domain instead
 num_speakers='' train_config='' labels=auto
+shared=''  # a folder for the corpora and the banks, which runs with the same sources can use one after another
 store=none # or audio or features: write the training mixtures out, instead of rendering them during training
 dscore=''  # a checkout of dscore, to check the scores against
 nj='' num_procs=1 num_nodes=1
 
 _configs=() _settings=()
-_paths=(exp speech dev_speech test_speech noise sounds rirs devices turns target dev train_config dscore
+_paths=(exp shared speech dev_speech test_speech noise sounds rirs devices turns target dev train_config dscore
   target_speech target_noise target_rirs target_devices)
 . "$root/cmd.sh"
 set_values
@@ -39,7 +40,7 @@ set_values
 . "$root/utils/diarization.sh"
 . "$root/utils/recipe.sh" # checks the options, makes paths absolute, enters the checkout and sets it up
 
-banks=$exp/banks plans=$exp/plans data=$exp/data fbank=$exp/fbank models=$exp/models
+banks=${shared:=$exp}/banks plans=$exp/plans data=$exp/data fbank=$exp/fbank models=$exp/models
 config=$exp/conf/config.yaml
 write_config "$config"
 
@@ -49,8 +50,8 @@ name_tests
 if [ -n "$target" ]; then step prepare "$config" "$target" "$data/target"; fi
 if [ -n "$dev" ]; then step prepare --need-labels true "$config" "$dev" "$data/target-dev"; fi
 for i in ${tests[@]+"${!tests[@]}"}; do step prepare "$config" "${tests[i]}" "$data/${test_names[i]}"; done
-if [ -z "$noise" ]; then noise=$exp/generated/noises && step generate "$config" noises "$noise"; fi
-if [ -z "$rirs" ]; then rirs=$exp/generated/rooms && step generate --count 500 "$config" rooms "$rirs"; fi
+if [ -z "$noise" ]; then noise=$shared/generated/noises && step generate "$config" noises "$noise"; fi
+if [ -z "$rirs" ]; then rirs=$shared/generated/rooms && step generate --count 500 "$config" rooms "$rirs"; fi
 pack noise noise sounds target_noise
 pack responses rirs devices target_rirs target_devices
 pack speech dev_speech test_speech target_speech
@@ -84,6 +85,7 @@ for set in source-dev ${test_speech:+source-test} ${test_names[@]+"${test_names[
   step fbank --nj "$nj" "$config" "$data/$set" "$fbank/$set"
 done
 if [ "$store" != none ]; then step fbank --nj "$nj" "$config" "$train" "$fbank/train" && train=$fbank/train; fi
+for set in ${test_names[@]+"${test_names[@]}"}; do echo "$set"; done >"$exp/conf/test_sets"
 
 enter_stage 3 "pre-train BSAC-EEND"
 train_step pretrain --dev "$fbank/source-dev" "$config" "$train" "$models/pretrained"

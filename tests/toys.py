@@ -6,8 +6,7 @@ import torch
 from crossdiar.config import load_config
 from crossdiar.data.audio import write_audio
 from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.models.eend import BsacEend
-from crossdiar.models.folder import ModelCard
+from crossdiar.models.folder import ModelCard, make_eend
 
 RATE = 8000
 TINY_YAML = """
@@ -68,4 +67,4 @@ def untrained(*settings):
     config = load_config([], ["model={channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32}", *settings])
     torch.manual_seed(0)
     card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
-    return BsacEend(config.model, config.features.num_bins).eval(), card
+    return make_eend(config.model, config.features.num_bins).eval(), card

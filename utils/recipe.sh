@@ -21,7 +21,7 @@ done
 absolute() { [[ $1 == /* ]] && printf %s "$1" || printf %s "$PWD/${1#./}"; }
 for _name in "${_paths[@]}"; do
   [ -n "${!_name}" ] || continue
-  [[ $_name == exp || -e ${!_name} ]] || die "--${_name//_/-} ${!_name}: no such file or folder"
+  [[ $_name =~ ^(exp|shared)$ || -e ${!_name} ]] || die "--${_name//_/-} ${!_name}: no such file or folder"
   printf -v "$_name" %s "$(absolute "${!_name}")"
 done
 
@@ -31,6 +31,7 @@ if declare -F check_options >/dev/null; then check_options; fi
 cd "$root" || exit
 exp=${exp#"$root"/} # keeps the checkout's own path off launchers' command lines
 exp=${exp%/}
+[ -z "${shared:-}" ] || shared=${shared#"$root"/}
 # An egs/*/run.sh defines these if it has options to check, or corpora to prepare.
 if declare -F check_values >/dev/null; then check_values; fi
 declare -F prepare_corpora >/dev/null || prepare_corpora() { :; }

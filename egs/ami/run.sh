@@ -31,7 +31,7 @@ check_values() {
 }
 
 # fetch RECIPE FOLDER [KEY=VALUE...]. It runs here and not through $cmd: a cluster's nodes may have no internet.
-fetch() { supervise local/download.sh "$1" "$2" "$exp/corpus/downloads/$1" "${@:3}"; }
+fetch() { supervise local/download.sh "$1" "$2" "$shared/corpus/downloads/$1" "${@:3}"; }
 
 download_corpora() {
   local parts="dev-clean ${_parts[*]}"
@@ -51,7 +51,7 @@ download_corpora() {
 }
 
 prepare_corpora() {
-  local corpus=$exp/corpus part sources=()
+  local corpus=$shared/corpus part sources=()
   download_corpora
   supervise local/ami.sh --cmd "$cmd" --mic "$mic" "$ami" "$corpus/ami"
   : "${target:=$corpus/ami/ami-train}" "${dev:=$corpus/ami/ami-dev}" "${turns:=$corpus/ami/ami-train/rttm}"

@@ -46,7 +46,7 @@ check_values() {
 }
 
 prepare_corpora() {
-  local corpus=$exp/corpus sources=()
+  local corpus=$shared/corpus sources=()
   supervise local/callhome.sh --cmd "$cmd" "$callhome" "$callhome_key" "$corpus/callhome"
   : "${target:=$corpus/callhome/callhome1_spk$num_speakers}"
   : "${turns:=$corpus/callhome/callhome1_spk$num_speakers/rttm}"

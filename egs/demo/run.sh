@@ -8,7 +8,7 @@ set_values() {
 }
 
 prepare_corpora() {
-  local corpus=$exp/corpus
+  local corpus=$shared/corpus
   supervise local/demo.sh --cmd "$cmd" --nj "$nj" "$corpus"
   : "${speech:=$corpus/speech}" "${test_speech:=$corpus/test-speech}"
   [ -n "$target" ] || : "${target_speech:=$corpus/target-speech}"

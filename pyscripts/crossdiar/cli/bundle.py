@@ -22,5 +22,6 @@ def run(args: Namespace) -> None:
     refuse_to_overwrite(args.out, args.model)
     network, card = load_model(args.model)
     config = config_of(args, Config(decoding=card.decoding))
-    card = card.model_copy(update={"decoding": config.decoding, "linking": config.linking})
+    untuned = card.provenance.model_copy(update={"dev_der": None})
+    card = card.model_copy(update={"decoding": config.decoding, "linking": config.linking, "provenance": untuned})
     save_with_embedding(args.out, network, card, args.embedding, half=True)

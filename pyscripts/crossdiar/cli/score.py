@@ -27,6 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             flag.upper(), dest=f"{role}_list", type=Path, metavar="LIST", help=f"a file of {role} paths, one a line"
         )
     add = parser.add_argument
+    add(
+        "-b",
+        "--baseline",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="RTTM",
+        help="another system's files: compare the two DERs by a paired bootstrap over recordings",
+    )
     add("-u", "--uem", type=Path, help="the regions to score (default: from each recording's first to its last turn)")
     add("--collar", type=float, default=Rule.collar, metavar="S", help="DER skips S on each side of a boundary (0)")
     add("--ignore_overlaps", "--ignore-overlaps", action="store_true", help="DER skips overlapped reference speech")
@@ -52,16 +61,24 @@ def run(args: argparse.Namespace) -> None:
     uem = read_uem(args.uem) if args.uem else None
     check_recordings(reference, system, uem)
     scores = score(reference, system, uem, rule, der_only=args.metrics == "der")
+    comparison = None
+    if args.baseline:
+        from crossdiar.scoring.significance import compare_outputs
+
+        comparison = compare_outputs(reference, system, read_tracks(*args.baseline), uem, rule)
 
     regions = f"regions from {args.uem}" if args.uem else "no UEM, so from the first to the last turn of either side"
     log.info("DER: %s; %s", rule, regions)
     if args.json:
-        print(json.dumps({"rule": asdict(rule) | {"uem": args.uem and str(args.uem)}} | vars(scores), indent=2))
+        result = {"rule": asdict(rule) | {"uem": args.uem and str(args.uem)}} | vars(scores)
+        print(json.dumps(result | ({"comparison": vars(comparison)} if comparison else {}), indent=2))
     else:
         from crossdiar.scoring.table import OVERALL, score_table  # tabulate is slow to load
 
         rows = [([name], row) for name, row in (*scores.files.items(), (OVERALL, scores.overall))]
         print(score_table(["File"], rows, args.n_digits, args.table_fmt))
+        if comparison:
+            print(f"\n{comparison}")
 
 
 def _paths_in(listing: Path) -> list[Path]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from crossdiar.config.diarization import (
     AdaptationConfig,
@@ -62,6 +64,12 @@ class Config(Section):
     scoring: ScoringConfig = ScoringConfig()
     verification: VerificationConfig = VerificationConfig()
     compute: ComputeConfig = ComputeConfig()
+
+    @model_validator(mode="after")
+    def _check_bins(self) -> Self:
+        if self.features.num_bins % 4 and self.model.architecture in ("bsac", "cb"):
+            raise ValueError("features.num_bins must be a multiple of 4, as this model halves it twice")
+        return self
 
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

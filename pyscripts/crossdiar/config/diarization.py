@@ -16,10 +16,11 @@ PoolingName = Literal["mean", "statistics", "attentive", "multi-head"]
 
 class FeatureConfig(Section):
     sample_rate: Annotated[int, Field(ge=4000, le=48000, multiple_of=200)] = 8000
-    num_bins: Annotated[int, Field(ge=8, le=256, multiple_of=4)] = 80
+    num_bins: Annotated[int, Field(ge=8, le=256)] = 80
 
 
 class ModelConfig(Section):
+    architecture: Literal["bsac", "cb", "sa", "eda"] = optional("bsac")
     num_speakers: SpeakerCount = 2
     channels: PositiveInt = 64
     width: PositiveInt = 256
@@ -134,6 +135,7 @@ class AdaptationConfig(TrainingConfig):
     target_share: Annotated[float, Field(gt=0, lt=1)] = 0.5
     domain_weight: NonNegativeFloat = 0.1
     domain_ramp: Fraction = 0.05
+    head_rate_factor: PositiveFloat = optional(1.0)
     pooling: PoolingName = "attentive"
 
 
@@ -148,6 +150,8 @@ class DecodingConfig(Section):
 
 
 class LinkingConfig(Section):
+    method: Literal["refined", "agglomerative"] = optional("refined")
+    num_speakers: SpeakerCount | None = optional(None)  # for a model whose recordings all have so many
     window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
     hop_seconds: Annotated[float, Field(ge=0.5)] = 9
     distance: PositiveFloat = 0.18

@@ -45,7 +45,7 @@ def _explain(kind: type[Section], fault: Mapping[str, Any]) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] != "extra_forbidden":
         given = "" if isinstance(fault["input"], dict) else f" (given {fault['input']!r:.60})"
-        return f"{key}: {fault['msg'].removeprefix('Value error, ')}{given}"
+        return f"{key}{': ' * bool(key)}{fault['msg'].removeprefix('Value error, ')}{given}"
     section, _, name = key.rpartition(".")
     known = list(_keys(kind))
     misplaced = [other for other in known if other.rpartition(".")[2] == name]

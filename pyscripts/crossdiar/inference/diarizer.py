@@ -27,7 +27,7 @@ from crossdiar.inference.linking import link, talkers
 from crossdiar.inference.posteriors import posteriors
 from crossdiar.inference.result import Diarization
 from crossdiar.inference.windows import Window, Windows, cut_windows, hear_windows
-from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
+from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
 from crossdiar.models.folder import ModelCard, embedding_of, load_model
 from crossdiar.pretrained import DIARIZATION
 
@@ -42,7 +42,7 @@ class Heard(NamedTuple):
 
 
 class Diarizer:
-    def __init__(self, network: BsacEend, card: ModelCard, device: str = "auto", embedding: Path | None = None) -> None:
+    def __init__(self, network: Eend, card: ModelCard, device: str = "auto", embedding: Path | None = None) -> None:
         where = choose_device(device)
         self.network, self.card, self._fbank = network.to(where).eval(), card, Fbank(card.features).to(where)
         self.extractor: Extractor | None = load_extractor(embedding, where) if card.linking and embedding else None

@@ -18,6 +18,8 @@ LEAST_SECONDS = 2  # of a speaker
 SIZE_WEIGHT = 0.06  # a piece leans toward whoever talks more, by this much cosine for each nat
 SURE_SECONDS = 100  # of two clusters together. More does not settle it: the longer one talks, the more odd moments
 EEND_WEIGHT, EEND_USUAL, EEND_DOUBT = 0.25, 0.3, 3
+CLARITY_WEIGHT, CLARITY_USUAL, CLARITY_MOST = 0.08, 3.5, 6
+LAST_MERGER = 0.6  # of the distance: a recording that is diarized seldom has only one speaker
 MOST_VOICES, MOST_CLUSTERS, MOST_PIECES = 3000, 100, 20_000
 CAREFUL_CLUSTERS = 20  # with more, the pieces are refined only after every eighth merger
 _KEPT_APART = 1e4  # a distance that no average brings under the threshold
@@ -37,19 +39,11 @@ def link(
     windows: Windows, config: LinkingConfig, num_speakers: int | None = None, max_speakers: int | None = None
 ) -> np.ndarray:
     """Posteriors, frames by speakers. In each frame, those who fit it best share out the EEND's count of talkers."""
-    count, fewest = talkers(windows), num_speakers or 1
+    num_speakers = num_speakers or (None if max_speakers else config.num_speakers)
+    count, fewest, most = talkers(windows), num_speakers or 1, num_speakers or max_speakers or MOST_CLUSTERS
     pieces = _Pieces(windows, count)
-    owners = pieces.refine(pieces.split(pieces.first_owners(fewest), fewest), fewest)
-    while (clusters := owners.max() + 1) > fewest:
-        distances = pieces.distances(owners, config.chance_seconds)
-        first, second = np.unravel_index(distances.argmin(), distances.shape)
-        if distances[first, second] > config.distance and clusters <= (num_speakers or max_speakers or clusters):
-            break
-        owners = _numbered(np.where(owners == second, first, owners))
-        if clusters <= max(CAREFUL_CLUSTERS, fewest + 1) or clusters % 8 == 0:
-            owners = pieces.refine(owners, fewest)
-
-    owners = pieces.split(owners, fewest)
+    cluster = _merge_and_refine if config.method == "refined" else _agglomerate
+    owners = pieces.split(cluster(pieces, config, fewest, most), fewest)
     fits = _fits(windows.pieces, *pieces.means(owners))
     if num_speakers:  # each keeps the pieces that made them, however little they talk
         fits[pieces.places, owners] += fits[pieces.places].argmax(1) != owners
@@ -63,7 +57,35 @@ def link(
     return posteriors
 
 
-def cluster_voices(voices: np.ndarray, windows: np.ndarray, fewest: int) -> np.ndarray:
+def _merge_and_refine(pieces: "_Pieces", config: LinkingConfig, fewest: int, most: int) -> np.ndarray:
+    owners = pieces.refine(pieces.split(pieces.first_owners(fewest), fewest), fewest)
+    while (clusters := owners.max() + 1) > fewest:
+        distances = pieces.distances(owners, config.chance_seconds)
+        first, second = np.unravel_index(distances.argmin(), distances.shape)
+        if distances[first, second] > config.distance * (LAST_MERGER if clusters == 2 else 1) and clusters <= most:
+            break
+        owners = _numbered(np.where(owners == second, first, owners))
+        if clusters <= max(CAREFUL_CLUSTERS, fewest + 1) or clusters % 8 == 0:
+            owners = pieces.refine(owners, fewest)
+    return owners
+
+
+def _agglomerate(pieces: "_Pieces", config: LinkingConfig, fewest: int, most: int) -> np.ndarray:
+    """The x-vector baseline: the pieces themselves are clustered, once, less the recording's mean as in Kaldi."""
+    centred = unit(pieces.embeddings - pieces.seconds @ pieces.embeddings / pieces.seconds.sum())
+    some = _spread_over(np.arange(len(centred)), MOST_VOICES)
+    labels = cluster_voices(centred[some], some, fewest, most, config.distance)
+    return _nearest_cluster(centred, centred[some], labels)
+
+
+def _nearest_cluster(embeddings: np.ndarray, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    centres = unit(np.eye(labels.max() + 1, dtype=np.float32)[labels].T @ members)
+    return _numbered((embeddings @ centres.T).argmax(1))
+
+
+def cluster_voices(
+    voices: np.ndarray, windows: np.ndarray, fewest: int, most: int = MOST_CLUSTERS, distance: float = VOICE_DISTANCE
+) -> np.ndarray:
     """Average linkage on cosines, in which two voices of one window never meet."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
@@ -72,7 +94,7 @@ def cluster_voices(voices: np.ndarray, windows: np.ndarray, fewest: int) -> np.n
         return np.zeros(len(voices), int)
     distances = np.where(windows[:, None] == windows, _KEPT_APART, 1 - voices @ voices.T).clip(min=0)
     tree = linkage(squareform(distances, checks=False), "average")
-    count = np.clip((tree[:, 2] > VOICE_DISTANCE).sum() + 1, fewest, max(MOST_CLUSTERS, fewest))
+    count = np.clip((tree[:, 2] > distance).sum() + 1, fewest, max(most, fewest))
     return fcluster(tree, count, "maxclust") - 1
 
 
@@ -110,12 +132,10 @@ class _Pieces:
     def first_owners(self, fewest: int) -> np.ndarray:
         voices, alone = self.windows.voices.reshape(self.windows.alone.size, -1), self.windows.alone.ravel()
         heard = _spread_over(np.flatnonzero(alone >= LEAST_VOICE_FRAMES), MOST_VOICES)
-        owners = np.zeros(len(self.places), int)
-        if len(heard):
-            labels = cluster_voices(voices[heard], heard // self.windows.alone.shape[1], fewest)
-            centres = unit(np.eye(labels.max() + 1, dtype=np.float32)[labels].T @ (voices * alone[:, None])[heard])
-            owners = _numbered((self.embeddings @ centres.T).argmax(1))
-        return owners
+        if not len(heard):
+            return np.zeros(len(self.places), int)
+        labels = cluster_voices(voices[heard], heard // self.windows.alone.shape[1], fewest)
+        return _nearest_cluster(self.embeddings, (voices * alone[:, None])[heard], labels)
 
     def split(self, owners: np.ndarray, fewest: int) -> np.ndarray:
         """Halve the largest cluster along its main axis, until there are enough."""
@@ -142,13 +162,20 @@ class _Pieces:
         return owners
 
     def distances(self, owners: np.ndarray, chance_seconds: float) -> np.ndarray:
-        """Between clusters: that of their means, squared, less what chance would give, with the EEND's opinion."""
+        """Between clusters: that of their means, squared, less what chance would give, and then two more opinions."""
         means, seconds = self.means(owners)
         products = means @ means.T
         squares = products.diagonal()
         rarities = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
         by_chance = chance_seconds * np.average(1 - squares, weights=seconds) * rarities
         distances = squares[:, None] + squares - 2 * products - by_chance
+
+        # A lively voice has manners that lie as far apart as two people do, but they shade into each other.
+        members, fits = self._members(owners)[:-1], self.embeddings @ means.T
+        leads = fits[np.arange(len(owners)), owners, None] - fits - (squares[:, None] - products)[owners]
+        scatter = members.T @ leads**2
+        clarity = distances / np.sqrt((scatter + scatter.T) / (seconds[:, None] + seconds) + 1e-4)
+        distances += CLARITY_WEIGHT * (clarity.clip(0, CLARITY_MOST) - CLARITY_USUAL)
 
         # Of the pairs of their pieces that meet in a window, how many the EEND gives to two speakers.
         local = self.shares.transpose(0, 2, 1) @ self._members(owners)[self.rows]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crossdiar.models.eend import FEATURE_FLOOR, OUTPUTS_PER_SECOND, BsacEend
+from crossdiar.models.eend import FEATURE_FLOOR, OUTPUTS_PER_SECOND, Eend
 from crossdiar.models.subsampling import SUBSAMPLING
 
 MEMORY_SHARE = 0.2  # of a window
@@ -12,7 +12,7 @@ PIECE_FRAMES = 10
 
 
 @torch.inference_mode()
-def posteriors(network: BsacEend, features: Tensor, window_seconds: float) -> np.ndarray:
+def posteriors(network: Eend, features: Tensor, window_seconds: float) -> np.ndarray:
     """A recording that fits a window is heard whole. A longer one is cut into equal windows.
 
     The model orders its speakers anew in each. So a window is preceded by the clearest seconds of each speaker so far,
@@ -27,7 +27,7 @@ def posteriors(network: BsacEend, features: Tensor, window_seconds: float) -> np
         remembered = _clearest_frames(result[:start], pieces_each)
         rows = torch.from_numpy((remembered[:, None] * SUBSAMPLING + np.arange(SUBSAMPLING)).ravel())
         heard = torch.cat([features[rows], features[start * SUBSAMPLING : end * SUBSAMPLING]])
-        outputs = network(heard[None].to(network.head.weight.device))[0].sigmoid().cpu().numpy()
+        outputs = network(heard[None].to(network.device))[0].sigmoid().cpu().numpy()
         if len(remembered):
             outputs = outputs[:, _matching_order(result[remembered], outputs[: len(remembered)])]
         result[start:end] = outputs[len(remembered) :]

@@ -95,7 +95,7 @@ def tune(model: Path, dev: Path | Sequence[Path], config: Config, out: Path | No
     names = ", ".join(each.path.resolve().name for each in sets)
     log.info("%s on %s: DER %.2f with %s", model.name, names, der(best), ", ".join(chosen))
     if out:
-        provenance = card.provenance.model_copy(update={"tuned_on": names})
+        provenance = card.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der(best), 3)})
         card = card.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance})
         save_with_embedding(out, network, card, embedding)
     return der(best)

@@ -14,7 +14,7 @@ from torch import Tensor
 from crossdiar.compute import autocast, choose_precision
 from crossdiar.inference.extractors import Extractor
 from crossdiar.inference.posteriors import has_sound
-from crossdiar.models.eend import BsacEend
+from crossdiar.models.eend import Eend
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.scoring.cosine import unit
 
@@ -55,9 +55,9 @@ def taper(frames: int) -> np.ndarray:
     return np.minimum(np.arange(frames) + 0.2, np.arange(frames)[::-1] + 0.2).clip(max=frames / 4).astype(np.float32)
 
 
-def hear_windows(network: BsacEend, extractor: Extractor, windows: Iterable[tuple[Window, Window]]) -> Windows | None:
+def hear_windows(network: Eend, extractor: Extractor, windows: Iterable[tuple[Window, Window]]) -> Windows | None:
     """Each window comes twice: with the EEND's features, and with the embedding's. None if there is no window."""
-    windows, size = iter(windows), BATCH_WINDOWS[network.head.weight.device.type]
+    windows, size = iter(windows), BATCH_WINDOWS[network.device.type]
     results, pieces = [], list[np.ndarray]()
     while batch := list(islice(windows, size)):
         starts = np.array([start for (start, _), _ in batch])
@@ -76,7 +76,7 @@ def hear_windows(network: BsacEend, extractor: Extractor, windows: Iterable[tupl
 
 @torch.inference_mode()
 def _hear_batch(
-    network: BsacEend, extractor: Extractor, starts: np.ndarray, features: Tensor, voice_features: Tensor
+    network: Eend, extractor: Extractor, starts: np.ndarray, features: Tensor, voice_features: Tensor
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     with autocast(features.device, choose_precision("auto", features.device)):
         logits = network(features)

@@ -94,6 +94,26 @@ class Tdnn(Backbone):
         return self.join(torch.cat(outputs, dim=2)).relu()
 
 
+class XVector(Backbone):
+    """The frame layers of the x-vector (Snyder et al. 2018), for the clustering baseline."""
+
+    CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))  # each layer's kernel and dilation
+
+    def __init__(self, num_bins: int, channels: int) -> None:
+        super().__init__()
+        self.stride, self.output_size = 1, 1500 * channels // 512
+        sizes = [num_bins, *[channels] * 4, self.output_size]
+        self.places = [(0, size) for size in sizes[1:]]
+        self.layers = nn.ModuleList(
+            TdnnLayer(sizes[n], sizes[n + 1], *context) for n, context in enumerate(self.CONTEXTS)
+        )
+
+    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+        for place, layer in enumerate(self.layers):
+            features = between(place, layer(features, lengths))
+        return features
+
+
 class ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()

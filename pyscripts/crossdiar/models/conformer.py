@@ -22,10 +22,10 @@ class FeedForward(nn.Sequential):
 class SelfAttention(nn.Module):
     """Without positional encoding: who is talking does not depend on where, and convolutions supply local order."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, normalized: bool = True) -> None:
         super().__init__()
         self.heads = config.heads
-        self.norm = nn.LayerNorm(config.width)
+        self.norm = nn.LayerNorm(config.width) if normalized else nn.Identity()
         self.project_in = nn.Linear(config.width, 3 * config.width)
         self.project_out = nn.Linear(config.width, config.width)
 

@@ -1,4 +1,6 @@
-"""BSAC-EEND: Fbank in, and for every 100 ms the log-odds that each speaker is talking."""
+"""BSAC-EEND, and what all EENDs share: Fbank in, and for every 100 ms the log-odds that each speaker is talking."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,46 +13,71 @@ from crossdiar.models.subsampling import SUBSAMPLING, Subsampler, subsampled
 OUTPUTS_PER_SECOND = FRAMES_PER_SECOND // SUBSAMPLING
 # About the quantisation noise of 16-bit audio. Digital silence lies far lower, and would drag the mean down.
 FEATURE_FLOOR = -2.0
+ABSENT = -100.0  # the log-odds of a speaker who is not there
 
 
 def valid_frames(lengths: Tensor, frames: int) -> Tensor:
     return torch.arange(frames, device=lengths.device) < lengths[:, None]
 
 
-class BsacEend(nn.Module):
-    def __init__(self, config: ModelConfig, num_bins: int) -> None:
+def valid_outputs(lengths: Tensor | None, features: Tensor) -> Tensor | None:
+    return None if lengths is None else valid_frames(subsampled(lengths), -(-features.shape[1] // SUBSAMPLING))
+
+
+class Outputs(NamedTuple):
+    logits: Tensor  # item, frame, speaker
+    existence: Tensor | None = None  # of a model that counts: log-odds for each speaker, and for one more
+
+
+class Eend(nn.Module):
+    subsampler: nn.Module
+    blocks: nn.ModuleList
+    head: nn.Linear
+
+    def __init__(self, config: ModelConfig, embedding_size: int) -> None:
         super().__init__()
-        self.config = config
-        self.embedding_size = config.blocks * config.width
+        self.config, self.embedding_size = config, embedding_size
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def hidden_matrices(self) -> list[Tensor]:
+        layers = [*self.subsampler.modules(), *self.blocks.modules()]
+        return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
+
+    def encode(self, features: Tensor, lengths: Tensor | None = None, kept: Tensor | None = None) -> Tensor:
+        """`lengths` counts each item's Fbank frames where a batch is padded. `kept` is SpecAugment's mask."""
+        batch, frames, _ = features.shape
+        features, valid = features.clamp_min(FEATURE_FLOOR), valid_outputs(lengths, features)
+        if lengths is None:
+            lengths = torch.full((batch,), frames, device=features.device)
+            features = features - features.mean(1, keepdim=True)
+        else:
+            inside = valid_frames(lengths, frames)[:, :, None].to(features.dtype)
+            features = (features - (features * inside).sum(1, keepdim=True) / lengths[:, None, None]) * inside
+        hidden = self.subsampler(features if kept is None else features * kept, lengths)
+        return self.join([hidden := block(hidden, valid) for block in self.blocks])
+
+    def join(self, blocks: list[Tensor]) -> Tensor:
+        return blocks[-1]
+
+    def outputs(self, embeddings: Tensor, valid: Tensor | None) -> Outputs:
+        return Outputs(self.head(embeddings))
+
+    def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
+        logits, existence = self.outputs(self.encode(features, lengths), valid_outputs(lengths, features))
+        return logits if existence is None else logits.masked_fill((existence[:, None, :-1] < 0).cumsum(2) > 0, ABSENT)
+
+
+class BsacEend(Eend):
+    def __init__(self, config: ModelConfig, num_bins: int) -> None:
+        super().__init__(config, config.blocks * config.width)
         self.subsampler = Subsampler(num_bins, config.channels, config.width)
         self.blocks = nn.ModuleList(ConformerBlock(config) for _ in range(config.blocks))
         self.norm = nn.LayerNorm(self.embedding_size)
         self.head = nn.Linear(self.embedding_size, config.num_speakers)
 
-    def hidden_matrices(self) -> list[Tensor]:
-        layers = [self.subsampler.project, *self.blocks.modules()]
-        return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
-
-    def encode(self, features: Tensor, lengths: Tensor | None = None, kept: Tensor | None = None) -> Tensor:
-        """All the blocks' outputs side by side, normalised (the paper's eq. 2 to 5).
-
-        `lengths` counts each item's Fbank frames where a batch is padded. `kept` is SpecAugment's mask.
-        """
-        batch, frames, _ = features.shape
-        features = features.clamp_min(FEATURE_FLOOR)
-        if lengths is None:
-            lengths, valid = torch.full((batch,), frames, device=features.device), None
-            features = features - features.mean(1, keepdim=True)
-        else:
-            valid = valid_frames(subsampled(lengths), -(-frames // SUBSAMPLING))
-            inside = valid_frames(lengths, frames)[:, :, None].to(features.dtype)
-            features = (features - (features * inside).sum(1, keepdim=True) / lengths[:, None, None]) * inside
-        hidden = self.subsampler(features if kept is None else features * kept, lengths)
-        outputs = []
-        for block in self.blocks:
-            hidden = block(hidden, valid)
-            outputs.append(hidden)
-        return self.norm(torch.cat(outputs, dim=2))
-
-    def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
-        return self.head(self.encode(features, lengths))
+    def join(self, blocks: list[Tensor]) -> Tensor:
+        """All the blocks' outputs side by side, normalised (the paper's eq. 2 to 5)."""
+        return self.norm(torch.cat(blocks, dim=2))

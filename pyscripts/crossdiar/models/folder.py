@@ -9,7 +9,8 @@ from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
 from crossdiar.errors import CrossdiarError
 from crossdiar.files import atomic_path
-from crossdiar.models.eend import BsacEend
+from crossdiar.models.baselines import CbEend, EdaEend, SaEend
+from crossdiar.models.eend import BsacEend, Eend
 from crossdiar.models.speaker_folder import load_speaker_model
 from crossdiar.models.storage import FORMAT, load_weights, read_card_as, refuse_other_config, save_model
 
@@ -20,6 +21,7 @@ class Provenance(Section):
     method: Literal["pretrain", "finetune", "dann"] = "pretrain"
     target_labels: bool = False
     tuned_on: str | None = None
+    dev_der: float | None = optional(None)
 
 
 class ModelCard(Section):
@@ -32,13 +34,17 @@ class ModelCard(Section):
     adaptation: AdaptationConfig  # what `crossdiar adapt` starts from: a small model needs other rates than a large one
 
 
+def make_eend(config: ModelConfig, num_bins: int) -> Eend:
+    return {"bsac": BsacEend, "cb": CbEend, "sa": SaEend, "eda": EdaEend}[config.architecture](config, num_bins)
+
+
 def read_card(path: Path) -> ModelCard:
     return read_card_as(ModelCard, path)
 
 
-def load_model(path: Path) -> tuple[BsacEend, ModelCard]:
+def load_model(path: Path) -> tuple[Eend, ModelCard]:
     card = read_card(path)
-    network = BsacEend(card.model, card.features.num_bins)
+    network = make_eend(card.model, card.features.num_bins)
     load_weights(network, path)
     return network.eval(), card
 
@@ -52,9 +58,7 @@ def embedding_of(path: Path, card: ModelCard) -> Path | None:
     raise CrossdiarError(f"{path}: its config links speakers, but it has no {EMBEDDING}/; copy the whole folder")
 
 
-def save_with_embedding(
-    path: Path, network: BsacEend, card: ModelCard, embedding: Path | None, half: bool = False
-) -> None:
+def save_with_embedding(path: Path, network: Eend, card: ModelCard, embedding: Path | None, half: bool = False) -> None:
     """The card goes last, so a folder that has it is whole."""
     refuse_other_config(path)
     if embedding and embedding.suffix.lower() == ".onnx":

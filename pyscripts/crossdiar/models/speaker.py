@@ -10,11 +10,12 @@ from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.data.fbank import NATS_PER_DB
 from crossdiar.errors import CrossdiarError
 from crossdiar.models.adapters import Adapter, BlockAdapter
-from crossdiar.models.backbones import Backbone, ResNet34, Tdnn
+from crossdiar.models.backbones import Backbone, ResNet34, Tdnn, XVector
 from crossdiar.models.eend import valid_frames
 from crossdiar.models.pooling import Pooling
 
 UNKNOWN_DOMAIN = -1
+_BACKBONES = {"tdnn": Tdnn, "resnet34": ResNet34, "xvector": XVector}
 _TYPICAL, _SPREAD = -4, 3  # of the features, in nats from their mean energy
 
 
@@ -25,7 +26,7 @@ class SpeakerNetwork(nn.Module):
         self.bins = slice(config.edge_bins[0], num_bins - config.edge_bins[1])
         if (used := self.bins.stop - self.bins.start) < 1:
             raise CrossdiarError(f"edge_bins {list(config.edge_bins)} leaves none of the {num_bins} bins")
-        self.backbone: Backbone = (Tdnn if config.backbone == "tdnn" else ResNet34)(used, config.channels)
+        self.backbone: Backbone = _BACKBONES[config.backbone](used, config.channels)
         self.pooling = Pooling(config.pooling, self.backbone.output_size)
         self.pooled_norm = nn.BatchNorm1d(self.pooling.output_size)
         self.project = nn.Linear(self.pooling.output_size, config.embedding_size, bias=False)

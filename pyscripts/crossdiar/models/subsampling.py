@@ -1,7 +1,7 @@
 """Two blueprint separable convolutions, which turn ten Fbank frames into one.
 
-Each is a 1x1 convolution and then a depthwise one. They are computed as matrix products, because the backward pass
-of PyTorch's strided depthwise convolution costs more than the rest of the model.
+Each is a 1x1 convolution and then a depthwise one; CB-EEND has them the other way round. They are computed as matrix
+products, because the backward pass of PyTorch's strided depthwise convolution costs more than the rest of the model.
 """
 
 from typing import Any
@@ -19,13 +19,19 @@ def subsampled(frames: Tensor) -> Tensor:
     return (frames + SUBSAMPLING - 1) // SUBSAMPLING
 
 
-class BSConv(nn.Module):
-    """Holds the weights of one blueprint separable convolution, in PyTorch's own shapes and initial values."""
+class SeparableConv(nn.Module):
+    """Holds the weights of one separable convolution, in PyTorch's own shapes and initial values."""
 
-    def __init__(self, inputs: int, channels: int, kernel: int, stride: tuple[int, int]) -> None:
+    def __init__(self, inputs: int, channels: int, kernel: int, stride: tuple[int, int], depthwise_first: bool) -> None:
         super().__init__()
-        self.pointwise = nn.Conv2d(inputs, channels, 1, bias=False)
-        self.depthwise = nn.Conv2d(channels, channels, kernel, stride, (1, kernel // 2), groups=channels)
+        own, padding = inputs if depthwise_first else channels, (1, kernel // 2)
+        self.pointwise = nn.Conv2d(inputs, channels, 1, bias=depthwise_first)
+        self.depthwise = nn.Conv2d(own, own, kernel, stride, padding, groups=own, bias=not depthwise_first)
+
+    @property
+    def bias(self) -> Tensor:
+        """Of whichever comes last."""
+        return next(layer.bias for layer in (self.pointwise, self.depthwise) if layer.bias is not None)
 
 
 class Subsampler(nn.Module):
@@ -33,10 +39,11 @@ class Subsampler(nn.Module):
 
     tap_of_bin: Tensor
 
-    def __init__(self, num_bins: int, channels: int, width: int) -> None:
+    def __init__(self, num_bins: int, channels: int, width: int, depthwise_first: bool = False) -> None:
         super().__init__()
-        self.first = BSConv(1, channels, 3, (2, 2))
-        self.second = BSConv(channels, channels, 7, (5, 2))
+        self.depthwise_first = depthwise_first
+        self.first = SeparableConv(1, channels, 3, (2, 2), depthwise_first)
+        self.second = SeparableConv(channels, channels, 7, (5, 2), depthwise_first)
         self.project = nn.Linear(channels * num_bins // 4, width)
         # tap_of_bin[k, i, o] is 1 where tap k of the second kernel joins input bin i to output bin o.
         taps, inputs, outputs = torch.arange(7), torch.arange(num_bins // 2), torch.arange(num_bins // 4)
@@ -48,13 +55,13 @@ class Subsampler(nn.Module):
         batch, frames, _ = features.shape
         outputs = -(-frames // SUBSAMPLING)
         first, second = self.first, self.second
-        assert first.depthwise.bias is not None and second.depthwise.bias is not None
 
         # With one input channel, the 1x1 convolution only scales each depthwise kernel.
         kernels = (first.pointwise.weight * first.depthwise.weight).flatten(1)
-        kernels = torch.cat([kernels, first.depthwise.bias[:, None]], dim=1)
+        kernels = torch.cat([kernels, first.bias[:, None]], dim=1)
         hidden = (kernels @ _patches(features, lengths, outputs)).relu_()
-        hidden = second.pointwise.weight.flatten(1) @ hidden
+        if not self.depthwise_first:
+            hidden = second.pointwise.weight.flatten(1) @ hidden
 
         # An output sees its own five rows and the first two of the next five. Along frequency, the kernel is a band
         # matrix; those of the two parts are stacked, so that one product serves both.
@@ -62,7 +69,9 @@ class Subsampler(nn.Module):
         rows = F.pad(second.depthwise.weight[:, 0], (0, 0, 0, 3)).view(channels, 2, 5, 7)
         bands = torch.einsum("cprk,kio->cpori", rows, self.tap_of_bin).reshape(channels, 2 * output_bins, 5 * bins)
         hidden = _BandProduct.apply(bands, hidden.view(channels, -1, 5 * bins))
-        hidden = (hidden + second.depthwise.bias[:, None, None].to(hidden.dtype)).relu_()
+        if self.depthwise_first:
+            hidden = (second.pointwise.weight.flatten(1) @ hidden.flatten(1)).view(hidden.shape)
+        hidden = (hidden + second.bias[:, None, None].to(hidden.dtype)).relu_()
         return self.project(hidden.flatten(0, 1).T).view(batch, outputs + 1, -1)[:, :-1].contiguous()
 
 

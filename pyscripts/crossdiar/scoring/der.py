@@ -26,8 +26,12 @@ class Errors(Tally):
         return 100 * seconds / self.speech if self.speech else 100.0 * (seconds > 0)
 
     @property
+    def wrong(self) -> float:
+        return self.miss + self.false_alarm + self.confusion
+
+    @property
     def der(self) -> float:
-        return self.percent(self.miss + self.false_alarm + self.confusion)
+        return self.percent(self.wrong)
 
     def rates(self) -> dict[str, float]:
         parts = {"miss": self.miss, "false_alarm": self.false_alarm, "confusion": self.confusion}

@@ -1,9 +1,10 @@
-"""Pictures in files of their own: DET curves, and timelines of who spoke when. The file's ending picks the format."""
+"""Pictures in files of their own: DET curves, timelines and clouds of features. The file's ending picks the format."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy.special import ndtri
@@ -49,6 +50,19 @@ def draw_timeline(path: Path, turns: Sequence[Turn], seconds: float, title: str)
         axes.broken_barh(bars, (lane - 0.35, 0.7), facecolor=f"C{lane}")
     axes.set(xlim=(0, max(seconds, 1) / per_unit), ylim=(max(len(speakers), 1) - 0.5, -0.5), xlabel=unit, title=title)
     axes.set_yticks(range(len(speakers)), speakers)
+    _save(figure, path)
+
+
+@_style
+def draw_clouds(path: Path, panels: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+    """Each panel has a title, and named sets of points in a plane."""
+    figure = Figure((3.6 * len(panels), 3.6), layout="constrained")
+    for number, (title, clouds) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(1, len(panels), number, xticks=[], yticks=[])
+        for name, points in clouds.items():
+            axes.scatter(points[:, 0], points[:, 1], s=6, alpha=0.6, linewidths=0, label=name)
+        axes.set_title(title, fontsize="small")
+    figure.axes[0].legend(markerscale=2)
     _save(figure, path)
 
 

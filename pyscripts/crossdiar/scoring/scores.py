@@ -68,18 +68,18 @@ def _frame_row(jaccard: Jaccard, contingency: Contingency) -> Row:
     return {"jer": jaccard.jer} | contingency.metrics()
 
 
-def check_recordings(reference: Tracks, system: Tracks, uem: Uem | None) -> None:
+def check_recordings(reference: Tracks, system: Tracks, uem: Uem | None, role: str = "system") -> None:
     """Refuse files that have no recording in common, and name the recordings that only some of them have."""
     if not reference:
         raise CrossdiarError("no time is left to score: the reference has no turns")
     if system:
-        _check_shared(reference, system, "system")
+        _check_shared(reference, system, role)
     if uem is not None:
         _check_shared(reference, uem, "UEM")
     scored, scope = (reference.keys(), "reference") if uem is None else (uem.keys(), "UEM")
     for recordings, note in (
-        ((reference.keys() & scored) - system.keys(), "no system turns, so all speech is missed"),
-        (scored - reference.keys(), "no reference turns, so any system speech is a false alarm"),
+        ((reference.keys() & scored) - system.keys(), f"no {role} turns, so all speech is missed"),
+        (scored - reference.keys(), f"no reference turns, so any {role} speech is a false alarm"),
         ((reference.keys() | system.keys()) - scored, f"not in the {scope}, so not scored"),
     ):
         if recordings:

@@ -1,13 +1,11 @@
 """The table of a verification run: every system on every trial list, each against the first system."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
 from tabulate import tabulate
 
 from crossdiar.config import read_yaml
@@ -19,6 +17,7 @@ from crossdiar.files import write_text
 from crossdiar.scoring.cosine import score_trials
 from crossdiar.scoring.eer import ErrorCurve, resampled_eers
 from crossdiar.scoring.pictures import draw_det
+from crossdiar.scoring.report.experiment import count_parameters
 
 Row = dict[str, Any]
 
@@ -75,11 +74,7 @@ def _change(eers: np.ndarray, baseline: np.ndarray) -> np.ndarray:
 
 
 def _count_parameters(model: Path, prefix: str) -> int:
-    if not model.is_dir():
-        return 0
-    with safe_open(model / "model.safetensors", "np") as file:
-        names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
-        return sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+    return count_parameters(model / "model.safetensors", prefix) if model.is_dir() else 0
 
 
 def _table(rows: Sequence[Row]) -> str:

@@ -11,8 +11,16 @@ MIXTURES_MEASURED = 1000
 _OVERLAP, _SILENCE = "overlap, % of speech", "silence, % of time"
 
 
+def turn_taking_of(plans: Plans) -> TurnTaking:
+    return measure_turn_taking(plans.turns(index) for index in range(min(len(plans), MIXTURES_MEASURED)))
+
+
+def hours_of(plans: Plans) -> float:
+    return plans.mixtures["length"].sum(dtype=np.int64) / plans.sample_rate / 3600
+
+
 def summarize(plans: Plans, asked: TurnTaking | None) -> str:
-    achieved = measure_turn_taking(plans.turns(index) for index in range(min(len(plans), MIXTURES_MEASURED)))
+    achieved, hours = turn_taking_of(plans), hours_of(plans)
     if asked and plans.card.simulation.method != "sm":
         wanted = _figures(asked)
         note = "Turn lengths come from the source speech; where they differ, so do overlap and silence."
@@ -21,7 +29,6 @@ def summarize(plans: Plans, asked: TurnTaking | None) -> str:
         wanted = {_OVERLAP: overlap, _SILENCE: silence}
         note = "Asked is what the mean silence gives while all talk; a speaker who finishes early lowers the overlap."
     rows = [(name, wanted[name], figure) for name, figure in _figures(achieved).items() if name in wanted]
-    hours = plans.mixtures["length"].sum(dtype=np.int64) / plans.sample_rate / 3600
     title = f"{plans.card.prefix}: {len(plans)} {plans.card.simulation.method.upper()} mixtures, {hours:.1f} h"
     return "\n".join([title, tabulate(rows, ["", "asked", "achieved"], floatfmt=".2f"), note])
 

@@ -61,7 +61,12 @@ class Stream:
 
 
 def fit_speakers(talking: np.ndarray, labelled: np.ndarray, speakers: int) -> tuple[np.ndarray, np.ndarray]:
-    """Labels for a model of so many speakers. Of too many, those who talk most stay and the others' frames go."""
+    """Labels for a model of so many speakers. Of too many, those who talk most stay and the others' frames go.
+
+    A model of one output detects speech, whoever's it is.
+    """
+    if speakers == 1:
+        return talking.sum(axis=1, keepdims=True) > 0, labelled
     if talking.shape[1] <= speakers:
         return np.pad(talking, ((0, 0), (0, speakers - talking.shape[1]))), labelled
     order = np.argsort(-talking[labelled].sum(axis=0), kind="stable")

@@ -64,7 +64,8 @@ class Trainer:
         if processes.count > 1:
             self.shared = DistributedDataParallel(objective, broadcast_buffers=False, gradient_as_bucket_view=True)
         self.parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-        optimizers = make_optimizers(self.parameters, objective.hidden_matrices(), config, objective.precision)
+        matrices, factors = objective.hidden_matrices(), objective.rate_factors()
+        optimizers = make_optimizers(self.parameters, matrices, config, objective.precision, factors)
         self.state = TrainingState(objective, optimizers)
 
         self.batches = batches
@@ -134,7 +135,7 @@ class Trainer:
         gradient_norm = nn.utils.clip_grad_norm_(self.parameters, self.config.gradient_clip, foreach=True)
         for optimizer in self.state.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group.get("factor", 1)
             optimizer.step()
             optimizer.zero_grad()
         self.state.step += 1

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from crossdiar.models.eend import ABSENT
+
 MOST_SPEAKERS_ENUMERATED = 5
 
 
@@ -20,6 +22,16 @@ def permutation_invariant_loss(logits: Tensor, labels: Tensor, weights: Tensor) 
     agreement = (logits * weights).mT @ labels
     best = agreement.gather(2, _best_order(agreement.detach())[:, :, None])
     return ((F.softplus(logits) * weights).sum() - best.sum()) / labels.shape[2]
+
+
+def attractor_loss(logits: Tensor, existence: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """EEND-EDA's. A chunk's speakers go to its first attractors, which are to exist, and the next one is not to."""
+    counts = (labels * weights[:, :, None]).any(1).sum(1, keepdim=True)
+    places = torch.arange(existence.shape[1], device=existence.device)
+    used = logits.masked_fill((places[:-1] >= counts)[:, None], ABSENT)
+    errors = F.binary_cross_entropy_with_logits(existence, (places < counts).float(), reduction="none")
+    counting = (errors * (places <= counts) / (counts + 1)).sum(1) @ weights.sum(1)
+    return permutation_invariant_loss(used, labels, weights * labels.shape[2] / counts.clamp_min(1)) + counting
 
 
 def _best_order(agreement: Tensor) -> Tensor:

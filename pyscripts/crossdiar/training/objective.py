@@ -11,11 +11,10 @@ from crossdiar.compute import autocast
 from crossdiar.config import AdaptationConfig, FeatureConfig
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.domain import DomainHead
-from crossdiar.models.eend import BsacEend, valid_frames
-from crossdiar.models.subsampling import subsampled
+from crossdiar.models.eend import Eend, valid_outputs
 from crossdiar.simulation.rendering import DryAudio, mix
 from crossdiar.training.batches import Part
-from crossdiar.training.losses import permutation_invariant_loss
+from crossdiar.training.losses import attractor_loss, permutation_invariant_loss
 
 
 class Sums(NamedTuple):
@@ -47,6 +46,10 @@ class Objective(nn.Module):
         """The weights that suit Muon."""
         raise NotImplementedError
 
+    def rate_factors(self) -> dict[Tensor, float]:
+        """For the weights that have a learning rate of their own."""
+        return {}
+
     def domain_weight(self, progress: float) -> float:
         return 0
 
@@ -57,7 +60,7 @@ class DiarizationObjective(Objective):
     The head descends lambda times its own loss. The gradient is reversed on its way into the encoder, which ascends it.
     """
 
-    def __init__(self, network: BsacEend, features: FeatureConfig, dann: AdaptationConfig | None = None) -> None:
+    def __init__(self, network: Eend, features: FeatureConfig, dann: AdaptationConfig | None = None) -> None:
         super().__init__(features)
         self.network, self.dann = network, dann
         self.domain_head = DomainHead(dann.pooling, network.embedding_size) if dann else None
@@ -72,23 +75,35 @@ class DiarizationObjective(Objective):
         ramp = math.tanh(5 * progress / self.dann.domain_ramp) if self.dann.domain_ramp else 1
         return self.dann.domain_weight * ramp
 
-    def forward(self, part: Part) -> Sums:
-        device, here = self.device, self.here
-        features = self.fbank(mix(part.inputs, device)) if isinstance(part.inputs, DryAudio) else here(part.inputs)
+    def rate_factors(self) -> dict[Tensor, float]:
+        if not (self.dann and self.domain_head):
+            return {}
+        return dict.fromkeys(self.domain_head.parameters(), self.dann.head_rate_factor)
+
+    def encode(self, part: Part) -> tuple[Tensor, Tensor | None]:
+        """The encoder's frames and, where some are padding, which are not."""
+        here = self.here
+        features = self.fbank(mix(part.inputs, self.device)) if isinstance(part.inputs, DryAudio) else here(part.inputs)
         lengths = None if part.lengths is None else here(part.lengths)
         kept = here(part.masks[0])[:, :, None] * here(part.masks[1])[:, None] if part.masks else None
+        with self.autocast():
+            return self.network.encode(features, lengths, kept), valid_outputs(lengths, features)
+
+    def forward(self, part: Part) -> Sums:
+        device, (embeddings, valid) = self.device, self.encode(part)
         domain_loss = domains_right = torch.zeros((), device=device)
         with self.autocast():
-            embeddings = self.network.encode(features, lengths, kept)
-            logits = self.network.head(embeddings)
+            logits, existence = self.network.outputs(embeddings, valid)
             if self.domain_head and self.training:
-                valid = torch.ones(logits.shape[:2], dtype=torch.bool, device=device)
-                if lengths is not None:
-                    valid = valid_frames(subsampled(lengths), logits.shape[1])
-                guesses = self.domain_head(embeddings, valid).float()
+                counted = torch.ones(logits.shape[:2], dtype=torch.bool, device=device) if valid is None else valid
+                guesses = self.domain_head(embeddings, counted).float()
                 domains = torch.full((len(guesses),), part.domain, device=device)
                 domain_loss = F.cross_entropy(guesses, domains, reduction="sum")
                 domains_right = (guesses.argmax(1) == domains).float().sum()
-        return Sums(
-            permutation_invariant_loss(logits, here(part.labels), here(part.weights)), domain_loss, domains_right
+        truth = self.here(part.labels), self.here(part.weights)
+        loss = (
+            permutation_invariant_loss(logits, *truth)
+            if existence is None
+            else attractor_loss(logits, existence, *truth)
         )
+        return Sums(loss, domain_loss, domains_right)

@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -72,14 +72,21 @@ def _orthogonalize(matrices: Tensor) -> Tensor:
 
 
 def make_optimizers(
-    parameters: Iterable[Tensor], hidden_matrices: Iterable[Tensor], config: TrainingConfig, precision: torch.dtype
+    parameters: Iterable[Tensor],
+    hidden_matrices: Iterable[Tensor],
+    config: TrainingConfig,
+    precision: torch.dtype,
+    rate_factors: Mapping[Tensor, float],
 ) -> list[torch.optim.Optimizer]:
     """Adam for everything, or Muon for the hidden matrices and Adam for the rest. Decay spares biases and gains."""
     for_muon = dict.fromkeys(hidden_matrices if config.optimizer == "muon" else [])
-    rest = [parameter for parameter in parameters if parameter not in for_muon]
-    groups = [
-        {"params": [parameter for parameter in rest if parameter.ndim > 1], "weight_decay": config.weight_decay},
-        {"params": [parameter for parameter in rest if parameter.ndim <= 1], "weight_decay": 0},
+    alike = defaultdict(list)
+    for parameter in parameters:
+        if parameter not in for_muon:
+            alike[parameter.ndim <= 1, rate_factors.get(parameter, 1)].append(parameter)
+    groups = [  # a checkpoint numbers the parameters in this order
+        {"params": alike[spared, factor], "weight_decay": 0 if spared else config.weight_decay, "factor": factor}
+        for spared, factor in sorted(alike)
     ]
     adam = torch.optim.AdamW(groups, betas=ADAM_BETAS, eps=ADAM_EPSILON, fused=True)
     return [adam, Muon(for_muon, config.weight_decay, precision)] if for_muon else [adam]

@@ -14,8 +14,8 @@ from crossdiar.config import ComputeConfig, Config, Section, TrainingConfig
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
-from crossdiar.models.eend import OUTPUTS_PER_SECOND, BsacEend
-from crossdiar.models.folder import ModelCard, Provenance, embedding_of, load_model, save_with_embedding
+from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
+from crossdiar.models.folder import ModelCard, Provenance, embedding_of, load_model, make_eend, save_with_embedding
 from crossdiar.models.storage import WEIGHTS, refuse_other_config
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
@@ -41,7 +41,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
         frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
-        objective = DiarizationObjective(BsacEend(config.model, config.features.num_bins), config.features)
+        objective = DiarizationObjective(make_eend(config.model, config.features.num_bins), config.features)
         card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
         if start:
             _take_weights(objective.network, card, start)
@@ -49,13 +49,13 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
 
 
 @torch.no_grad()
-def _take_weights(network: BsacEend, card: ModelCard, start: Path) -> None:
+def _take_weights(network: Eend, card: ModelCard, start: Path) -> None:
     """Outputs for more speakers than `start` has begin nearly silent."""
     old, old_card = load_model(start)
     alike = old_card.model.model_copy(update={"num_speakers": card.model.num_speakers, "dropout": card.model.dropout})
     if (alike, old_card.features) != (card.model, card.features):
         raise CrossdiarError(f"{start}: its features or sizes are not the config's; only num_speakers may differ")
-    shared = min(old.config.num_speakers, network.config.num_speakers)
+    shared = min(len(old.head.bias), len(network.head.bias))
     network.head.bias.fill_(NEW_OUTPUT_LOG_ODDS)
     network.head.weight[:shared], network.head.bias[:shared] = old.head.weight[:shared], old.head.bias[:shared]
     old.head = network.head

@@ -1,9 +1,11 @@
 """Read what a run has left in its folder."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import safe_open
 
 from crossdiar.config import DecodingConfig, ScoringConfig, Section, read_yaml, validate
 from crossdiar.data.kaldi import read_table
@@ -31,6 +33,7 @@ class Provenance(_Extract):
     method: str
     target_labels: bool
     tuned_on: str | None = None
+    dev_der: float | None = None
 
 
 class Model(_Extract):
@@ -86,6 +89,18 @@ def read_experiment(exp: Path, systems: list[str], sets: list[str]) -> Experimen
         [_read_system(exp, name, sets) for name in dict.fromkeys(systems)],
         [_read_set(exp, name, systems) for name in dict.fromkeys(sets)],
     )
+
+
+def dev_der(model: Path) -> float:
+    if (der := validate(Model, read_yaml(model / "config.yaml"), model).provenance.dev_der) is None:
+        raise CrossdiarError(f"{model}: has no dev DER; `crossdiar tune` gives it one")
+    return der
+
+
+def count_parameters(weights: Path, prefix: str = "") -> int:
+    with safe_open(weights, "np") as file:
+        names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+        return sum(math.prod(file.get_slice(name).get_shape()) for name in names)
 
 
 def _read_system(exp: Path, name: str, sets: list[str]) -> System:

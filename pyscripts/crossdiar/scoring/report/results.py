@@ -43,7 +43,7 @@ def score_experiment(experiment: Experiment) -> list[Result]:
             continue
         provenances = {ONE_SPEAKER: Provenance(method="none", target_labels=False)}
         provenances |= {system.name: system.models[data.name].provenance for system in experiment.systems}
-        for system, output in ({ONE_SPEAKER: _as_one_speaker(data.labels.reference)} | data.outputs).items():
+        for system, output in ({ONE_SPEAKER: as_one_speaker(data.labels.reference)} | data.outputs).items():
             try:
                 scores = score(data.labels.reference, output, data.labels.uem, experiment.rule)
             except CrossdiarError as error:
@@ -52,7 +52,7 @@ def score_experiment(experiment: Experiment) -> list[Result]:
     return results
 
 
-def _as_one_speaker(reference: Tracks) -> Tracks:
+def as_one_speaker(reference: Tracks) -> Tracks:
     return {name: {"speech": list(chain.from_iterable(speakers.values()))} for name, speakers in reference.items()}
 
 

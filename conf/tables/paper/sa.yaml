@@ -1,0 +1,5 @@
+# SA-EEND at its published size. Lay it over paper.yaml.
+features: {num_bins: 23}
+model: {architecture: sa, width: 256, blocks: 2, heads: 4, feed_forward: 2048}
+training: {spec_augment: {frequency_bins: 2}}
+adaptation: {spec_augment: {frequency_bins: 2}}

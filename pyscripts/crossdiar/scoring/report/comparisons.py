@@ -1,0 +1,71 @@
+"""The systems of egs/tables on one test set, and the comparisons that the paper's findings rest on."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from crossdiar.data.rttm import read_tracks
+from crossdiar.errors import CrossdiarError
+from crossdiar.scoring.der import Errors
+from crossdiar.scoring.report.experiment import read_experiment
+from crossdiar.scoring.report.results import ONE_SPEAKER, as_one_speaker
+from crossdiar.scoring.significance import Comparison, compare, errors_by_recording
+
+REPEATED = [f"{simulation}-bsac-{method}" for simulation in ("sm", "sc") for method in ("finetune", "dann")]
+FIRST_SEED = "-1"
+
+
+class Column:
+    """A system is named SIMULATION-MODEL-METHOD. Those that were adapted with several seeds stand for all of them."""
+
+    def __init__(self, run: Path, speakers: int, name: str, seeds: int) -> None:
+        self.run, self.speakers, self.name, self.seeds = run, speakers, name, seeds
+        experiment = read_experiment(run, [], [name])
+        self.rule, self.data = experiment.rule, experiment.sets[0]
+        if not self.data.labels:
+            raise CrossdiarError(f"{self.data.folder}: has no labels, and the tables need them")
+        self.labels, self._errors = self.data.labels, cache(self._score)
+
+    def compare(self, system: str, baseline: str) -> Comparison:
+        return compare(*([self._errors(each) for each in self.folders(name)] for name in (system, baseline)))
+
+    def folders(self, system: str) -> list[str]:
+        return [f"{system}-{seed}" for seed in range(1, self.seeds + 1)] if system in REPEATED else [system]
+
+    def _score(self, folder: str) -> dict[str, Errors]:
+        reference, path = self.labels.reference, self.run / "diarize" / folder / self.name / "rttm"
+        output = as_one_speaker(reference) if folder == ONE_SPEAKER else read_tracks(path)
+        return errors_by_recording(reference, output, self.labels.uem, self.rule)
+
+
+class Finding(NamedTuple):
+    claim: str
+    speakers: int
+    better: str
+    worse: Sequence[str]
+
+    def verdict(self, column: Column) -> str:
+        """It holds if every interval lies on its side of zero, and fails if one lies on the other."""
+        signs = {column.compare(self.better, other).sign for other in self.worse}
+        return "failed" if 1 in signs else "held" if signs == {-1} else "cannot be told"
+
+
+_OTHERS = [f"sm-{model}-finetune" for model in ("xvector", "sa", "cb", "eda", "bsac")]
+_ATTENTIVE = "sc-bsac-dann" + FIRST_SEED
+FINDINGS = [
+    *(
+        Finding(claim, speakers, better, [worse])
+        for claim, better, worse in (
+            ("After SM, DANN beats fine-tuning", "sm-bsac-dann", "sm-bsac-finetune"),
+            ("SC beats SM, both fine-tuned", "sc-bsac-finetune", "sm-bsac-finetune"),
+            ("After SC, DANN beats fine-tuning", "sc-bsac-dann", "sc-bsac-finetune"),
+        )
+        for speakers in (2, 3)
+    ),
+    Finding("EEND-EDA beats DANN", 2, "sm-eda-finetune", ["sm-bsac-dann"]),
+    Finding("DANN beats every other system", 3, "sm-bsac-dann", _OTHERS),
+    Finding("Multi-head attention beats attentive statistics", 3, "sc-bsac-multi-head", [_ATTENTIVE]),
+    Finding("Attentive statistics beats statistics", 3, _ATTENTIVE, ["sc-bsac-statistics"]),
+    Finding("Statistics beats the mean", 3, "sc-bsac-statistics", ["sc-bsac-mean"]),
+]

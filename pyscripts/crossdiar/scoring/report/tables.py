@@ -1,0 +1,175 @@
+"""The paper's tables, from what egs/tables has left in its folder."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from tabulate import tabulate
+
+from crossdiar.data.labels import speakers_in
+from crossdiar.data.layouts import open_folder
+from crossdiar.data.rttm import read_tracks
+from crossdiar.files import read_text, write_text
+from crossdiar.scoring.report.comparisons import FINDINGS, FIRST_SEED, Column
+from crossdiar.scoring.report.experiment import count_parameters, dev_der
+from crossdiar.scoring.report.results import ONE_SPEAKER
+from crossdiar.simulation.plans import Plans
+from crossdiar.simulation.summary import hours_of, turn_taking_of
+from crossdiar.simulation.turn_taking import measure_turn_taking
+
+SPEAKERS = (2, 3)
+BASELINES = {"xvector": "x-vector clustering", "sa": "SA-EEND", "cb": "CB-EEND", "eda": "EEND-EDA"}
+METHODS = {
+    "pretrain": "BSAC-EEND, not adapted",
+    "unlabelled": "BSAC-EEND + DANN, no target labels",
+    "finetune": "BSAC-EEND, fine-tuned",
+    "dann": "BSAC-EEND + DANN",
+}
+POOLINGS = {
+    "sc-bsac-mean": "mean",
+    "sc-bsac-statistics": "statistics",
+    "sc-bsac-dann" + FIRST_SEED: "attentive statistics",
+    "sc-bsac-multi-head": "multi-head attention",
+}
+
+Row = dict[str, object]
+
+
+def write_tables(exp: Path, seeds: int) -> str:
+    runs = {count: exp / f"spk{count}" for count in SPEAKERS}
+    columns = [Column(run, count, name, seeds) for count, run in runs.items() for name in _test_sets(run)]
+    after_sm = {ONE_SPEAKER: "one speaker"} | {
+        f"sm-{key}-finetune": f"{name}, fine-tuned" for key, name in BASELINES.items()
+    }
+    after_sm |= {f"sm-bsac-{method}": name for method, name in METHODS.items()}
+    after_sc = {f"sc-bsac-{method}": name for method, name in METHODS.items()}
+    rows: list[Row] = []
+    sections = {
+        "Data": _table(["Set", "Recordings", "Hours", "Overlap, % of speech"], list(_data_rows(runs))),
+        "After SM": _der_table(columns, after_sm, _sizes(columns[0], after_sm), rows) + _counting(columns),
+        "After SC": _der_table(columns, after_sc, {}, rows),
+        "Pooling": _der_table([each for each in columns if each.speakers == 3], POOLINGS, _costs(runs[3]), rows),
+        "The paper's findings": _findings(columns),
+        "The encoder": _probe(exp / "probe"),
+        "The search, on the two-speaker dev set after SC": _search(runs[2]),
+    }
+    text = "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
+    text += (
+        f"\n\nDER is in percent; {columns[0].rule}. Each cell has its 95% interval, and then the relative change from "
+        "its table's baseline with the paired interval. The baseline is fine-tuned BSAC-EEND; for DANN with no labels "
+        "it is the model not adapted, as both decode with the source's settings; for poolings it is attentive "
+        f"statistics. Intervals come from resampling recordings, and the {seeds} seeds of fine-tuning and DANN."
+    )
+    write_text(exp / "results.md", text + "\n")
+    write_text(exp / "results.json", json.dumps(rows, indent=2) + "\n")
+    return text
+
+
+def _test_sets(run: Path) -> list[str]:
+    return read_text(run / "conf" / "test_sets").split()
+
+
+def _table(headings: Sequence[str], lines: Sequence[Sequence[object]]) -> str:
+    return tabulate(lines, headings, "github", disable_numparse=True)
+
+
+def _heading(column: Column) -> str:
+    return f"{column.speakers} speakers, {column.name}" + " (simulated)" * column.data.simulated
+
+
+def _baseline_of(system: str) -> str:
+    if system in POOLINGS:
+        return "sc-bsac-dann" + FIRST_SEED
+    simulation = "sc" if system.startswith("sc-") else "sm"
+    return f"{simulation}-bsac-{'pretrain' if system.endswith('unlabelled') else 'finetune'}"
+
+
+def _der_table(
+    columns: Sequence[Column], systems: Mapping[str, str], extras: Mapping[str, Mapping[str, str]], rows: list[Row]
+) -> str:
+    """`extras` has more columns, by heading and system. Each cell is also added to `rows`."""
+    lines = []
+    for system, title in systems.items():
+        lines.append([title, *(cells.get(system, "") for cells in extras.values())])
+        for column in columns:
+            result = column.compare(system, baseline := _baseline_of(system))
+            cell = "{:.2f} ({:.1f} to {:.1f})".format(result.der, *result.der_interval)
+            if system != baseline:
+                cell += "; {:+.1f}% ({:+.1f} to {:+.1f})".format(result.change, *result.change_interval)
+            lines[-1].append(cell)
+            where = {"speakers": column.speakers, "set": column.name, "simulated": column.data.simulated}
+            rows.append({"system": system, "baseline": baseline} | where | vars(result))
+    return _table(["System", *extras, *map(_heading, columns)], lines)
+
+
+def _sizes(column: Column, systems: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    folders = {system: column.run / "tuned" / column.folders(system)[0] for system in systems if system != ONE_SPEAKER}
+    counts = {system: sum(map(count_parameters, path.rglob("model.safetensors"))) for system, path in folders.items()}
+    return {"Parameters": {system: f"{count / 1e6:.2f} M" for system, count in counts.items()}}
+
+
+def _costs(run: Path) -> dict[str, dict[str, str]]:
+    heads, times = {}, {}
+    for system in POOLINGS:
+        model = run / "models" / system
+        checkpoint = max((model / "checkpoints").glob("*.safetensors"), key=lambda path: path.stat().st_mtime)
+        heads[system] = f"{count_parameters(checkpoint, 'model/domain_head.'):,}"
+        last = json.loads(read_text(model / "history.jsonl").splitlines()[-1])
+        times[system] = f"{1000 * last['seconds'] / last['step']:.0f}"
+    return {"Head's parameters": heads, "A step, ms": times}
+
+
+def _counting(columns: Sequence[Column]) -> str:
+    parts = []
+    for column in columns:
+        found, reference = (
+            read_tracks(column.run / "diarize/sm-eda-finetune" / column.name / "rttm"),
+            column.labels.reference,
+        )
+        right = sum(len(found.get(name, {})) == len(speakers) for name, speakers in reference.items())
+        parts.append(f"{right} of {len(reference)} recordings ({_heading(column)})")
+    return f"\n\nEEND-EDA counts the speakers itself, up to the column's number. It is right in {' and '.join(parts)}."
+
+
+def _data_rows(runs: Mapping[int, Path]) -> Iterator[list[str]]:
+    for count, run in runs.items():
+        for name, title in ("train-sm", "SM"), ("train", "SC"):
+            plans = Plans(run / "plans" / name)
+            overlap = turn_taking_of(plans).overlap_share
+            yield [f"{count} speakers, {title}", f"{len(plans):,}", f"{hours_of(plans):.1f}", f"{100 * overlap:.1f}"]
+        for name in "target", "target-dev", *_test_sets(run):
+            folder = open_folder(run / "fbank" / name)
+            overlap, hours = (
+                measure_turn_taking(folder.turns.values()).overlap_share,
+                sum(folder.durations.values()) / 3600,
+            )
+            counts = sorted({len(speakers_in(turns)) for turns in folder.turns.values()})
+            title = f"{count} speakers, {name}" + " (simulated)" * folder.simulated
+            title += f", with {counts[0]} to {counts[-1]} talking" * (counts != [count])
+            yield [title, f"{len(folder.audio):,}", f"{hours:.1f}", f"{100 * overlap:.1f}"]
+
+
+def _findings(columns: Sequence[Column]) -> str:
+    lines = [
+        [finding.claim, _heading(column), finding.verdict(column)]
+        for finding in FINDINGS
+        for column in columns
+        if column.speakers == finding.speakers
+    ]
+    return _table(["Finding", "Set", "Here"], lines)
+
+
+def _probe(path: Path) -> str:
+    accuracies = json.loads(read_text(path / "probe.json"))
+    lines = [[model, f"{right['chunk']:.1f}", f"{right['frame']:.1f}"] for model, right in accuracies.items()]
+    headings = ["Model", "A new domain classifier's accuracy, from a chunk", "From a frame"]
+    return _table(headings, lines) + "\n\n![Both domains' features](probe/encoder.png)"
+
+
+def _search(run: Path) -> str:
+    candidates = [line.split() for line in read_text(run / "conf" / "search").splitlines()]
+    ders = [dev_der(run / "tuned" / f"search-{number}") for number in range(len(candidates))]
+    lines = [
+        [method, " ".join(settings), f"{der:.2f}"] for (method, *settings), der in zip(candidates, ders, strict=True)
+    ]
+    return _table(["Method", "Settings", "Dev DER"], lines)

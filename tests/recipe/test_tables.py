@@ -1,0 +1,71 @@
+"""egs/tables on a corpus of a few seconds."""
+
+import json
+import shutil
+
+from crossdiar.models.folder import read_card
+from support import ROOT, run
+from toys import TINY_YAML, write_speakers
+
+SYSTEMS = {
+    "cb.yaml": "model: {architecture: cb}",
+    "sa.yaml": "features: {num_bins: 23}\nmodel: {architecture: sa}",
+    "eda.yaml": "features: {num_bins: 23}\nmodel: {architecture: eda}",
+    "xvector.yaml": """
+model: {num_speakers: 1}
+linking: {method: agglomerative}
+verification:
+  model: {backbone: xvector, channels: 8, embedding_size: 8}
+  training: {epochs: 1, steps_per_epoch: 4, batch_size: 8, chunk_seconds: 0.5}
+""",
+    "search": "# a note\r\nfinetune\r\n\r\n dann adaptation.head_rate_factor=3 \r\nunlabelled",
+}
+
+
+def test_one_command_makes_every_table(toy, tmp_path):
+    (home := tmp_path / "my home").mkdir()
+    for name, text in {**SYSTEMS, "tiny.yaml": TINY_YAML}.items():
+        (home / name).write_text(text)
+    write_speakers(home / "others", 4)
+    for count in 2, 3:
+        shutil.copy(toy.calls / "ref.rttm", home / f"turns{count}.rttm")
+    data = {"speech": toy.path / "speakers", "target-speech": toy.path / "speakers", "test-speech": "others"}
+    data |= {
+        "noise": toy.path / "noises",
+        "rirs": toy.path / "rooms",
+        "turns": "turns{n}.rttm",
+        "train-config": "tiny.yaml",
+    }
+    words = (word for name, value in data.items() for word in (f"--{name}", value))
+    run(
+        ROOT / "egs/tables/run.sh",
+        "--exp",
+        "exp",
+        "--systems",
+        ".",
+        "--seeds",
+        1,
+        "--nj",
+        1,
+        "--jobs",
+        2,
+        "custom",
+        *words,
+        cwd=home,
+    )
+
+    rows, text = json.loads((home / "exp/results.json").read_text()), (home / "exp/results.md").read_text()
+    assert len(rows) == 2 * 9 + 2 * 4 + 4
+    assert all(row["simulated"] and row["der_interval"][0] <= row["der_interval"][1] for row in rows)
+    assert sum(text.count(verdict) for verdict in ("| held", "| failed", "| cannot be told")) == 11
+    assert (home / "exp/probe/encoder.png").stat().st_size > 1000
+    assert not (home / "exp/spk3/banks").exists()
+
+    def card(name):
+        return read_card(home / "exp/spk3/tuned" / name)
+
+    assert [card(f"sm-{name}-finetune").model.architecture for name in ("sa", "cb", "eda")] == ["sa", "cb", "eda"]
+    assert card("sm-xvector-finetune").linking.num_speakers == 3
+    assert (card("sc-bsac-mean").adaptation.pooling, card("sc-bsac-mean").adaptation.head_rate_factor) == ("mean", 3)
+    unlabelled = card("sc-bsac-unlabelled").provenance
+    assert (unlabelled.method, unlabelled.target_labels, unlabelled.tuned_on) == ("dann", False, "source-dev")
