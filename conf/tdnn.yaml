@@ -2,20 +2,20 @@
 source:
   speeds: [0.9, 1.0, 1.1]
 verification:
-  model: {backbone: tdnn, channels: 192, pooling: attentive, normalization: level, edge_bins: [6, 6], depth_db: 42}
+  model: {backbone: tdnn, channels: 192, pooling: statistics, normalization: level, edge_bins: [2, 2], depth_db: 65}
   training:
-    epochs: 17
+    epochs: 11
     steps_per_epoch: 500
     batch_size: 160
     chunk_seconds: 1.6
     optimizer: muon
     learning_rate: 0.004
     warmup_steps: 100
-    weight_decay: 0.1
+    weight_decay: 0.4
     margin_ramp: 0.4
-    spec_augment: {frequency_masks: 1, frequency_bins: 8}
+    scale: 16
     augmentation:
-      {reverb: 0.5, noise: 0.6, other_speaker: 0.1, equalizer_db: 7, level_db: 5, narrow_band: 0.2, pitch: 0.15}
+      {reverb: 0.25, noise: 0.45, snr: [6, 30], other_speaker: 0.03, equalizer_db: 1, level_db: 3, narrow_band: 0.12}
   classifier_training:
     epochs: 1
     steps_per_epoch: 500

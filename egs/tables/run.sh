@@ -94,7 +94,7 @@ enter_stage 0 "prepare the data for two and for three speakers, with SC and with
 for count in 2 3; do
   run=$exp/spk$count
   supervise prepare $count
-  grep -q ' SC mixtures' "$run/plans/train/log/simulate.log" || die "the tables compare SC with SM; give the recipe --turns"
+  grep -qx -- --turns "$run/plans/train/log/simulate.args" || die "the tables compare SC with SM; give the recipe --turns"
   [[ -f $run/fbank/target/rttm && -d $run/fbank/target-dev && -s $run/conf/test_sets ]] ||
     die "the tables need labelled recordings to adapt on, to tune on and to test on"
   configure sm bsac simulation.method=sm
@@ -151,6 +151,7 @@ wait_for_all
 
 enter_stage 4 "look into the encoder, and make the tables"
 run=$exp/spk2
-step probe "$run"/fbank/{source,target}-dev "$run"/models/sc-bsac-{pretrain,finetune-1,dann-1,unlabelled} "$exp/probe"
+read -r set <"$run/conf/test_sets"
+step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,dann-1,unlabelled} "$exp/probe"
 crossdiar tables --seeds "$seeds" "$exp"
 printf '\nTables: %s\n' "$exp/results.md" >&2

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+import subprocess
+import time
 
+from crossdiar.cli.main import main
 from crossdiar.models.folder import read_card
-from support import ROOT, run
+from support import ENV, ROOT
 from toys import TINY_YAML, write_speakers
 
 SYSTEMS = {
@@ -20,6 +23,31 @@ verification:
 """,
     "search": "# a note\r\nfinetune\r\n\r\n dann adaptation.head_rate_factor=3 \r\nunlabelled",
 }
+
+LAUNCHER = """#!/usr/bin/env bash
+while [[ $1 != @* ]]; do shift; done
+job=${0%/*}/$$
+printf '%s\\n' "$1" ${2:+--job 1/1} >"$job" && mv "$job" "$job.waiting"
+until [ -s "$job.status" ]; do sleep 0.05; done
+exit "$(cat "$job.status")"
+"""
+
+
+def run_with_jobs_here(queue, home, *arguments):
+    """A scheduler whose one node is this process. Loading torch for each of a hundred jobs would take minutes."""
+    (queue / "launcher").write_text(LAUNCHER)
+    (queue / "launcher").chmod(0o755)
+    command = [ROOT / "egs/tables/run.sh", "--cmd", queue / "launcher", *map(str, arguments)]
+    script = subprocess.Popen(command, cwd=home, env=ENV)
+    try:
+        while script.poll() is None:
+            for job in list(queue.glob("*.waiting")):
+                job.with_suffix(".status").write_text(str(main(job.read_text().splitlines())))
+                job.unlink()
+            time.sleep(0.02)
+    finally:
+        script.terminate()
+    assert script.returncode == 0
 
 
 def test_one_command_makes_every_table(toy, tmp_path):
@@ -37,22 +65,8 @@ def test_one_command_makes_every_table(toy, tmp_path):
         "train-config": "tiny.yaml",
     }
     words = (word for name, value in data.items() for word in (f"--{name}", value))
-    run(
-        ROOT / "egs/tables/run.sh",
-        "--exp",
-        "exp",
-        "--systems",
-        ".",
-        "--seeds",
-        1,
-        "--nj",
-        1,
-        "--jobs",
-        2,
-        "custom",
-        *words,
-        cwd=home,
-    )
+    options = "--exp", "exp", "--systems", ".", "--seeds", 1, "--nj", 1, "--jobs", 4
+    run_with_jobs_here(tmp_path, home, *options, "custom", *words)
 
     rows, text = json.loads((home / "exp/results.json").read_text()), (home / "exp/results.md").read_text()
     assert len(rows) == 2 * 9 + 2 * 4 + 4

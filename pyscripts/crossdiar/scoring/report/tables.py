@@ -9,6 +9,7 @@ from tabulate import tabulate
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_tracks
+from crossdiar.errors import CrossdiarError
 from crossdiar.files import read_text, write_text
 from crossdiar.scoring.report.comparisons import FINDINGS, FIRST_SEED, Column
 from crossdiar.scoring.report.experiment import count_parameters, dev_der
@@ -135,6 +136,8 @@ def _data_rows(runs: Mapping[int, Path]) -> Iterator[list[str]]:
     for count, run in runs.items():
         for name, title in ("train-sm", "SM"), ("train", "SC"):
             plans = Plans(run / "plans" / name)
+            if (method := plans.card.simulation.method.upper()) != title:
+                raise CrossdiarError(f"{plans.path}: are {method} mixtures, and the tables would call them {title}")
             overlap = turn_taking_of(plans).overlap_share
             yield [f"{count} speakers, {title}", f"{len(plans):,}", f"{hours_of(plans):.1f}", f"{100 * overlap:.1f}"]
         for name in "target", "target-dev", *_test_sets(run):
