@@ -26,7 +26,7 @@ verification:
     warmup_steps: 20
   adapter_training:
     epochs: 1
-    steps_per_epoch: 600
+    steps_per_epoch: 400
     batch_size: 112
     chunk_seconds: 2
     optimizer: muon # for the control: adapters have no matrices for it, and learn with Adam
@@ -35,5 +35,4 @@ verification:
     weight_decay: 0.2
     margin: 0.3
     scale: 10
-    augmentation: {equalizer_db: 2, pitch: 0.15}
   control_learning_rate: 0.001

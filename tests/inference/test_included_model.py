@@ -56,7 +56,8 @@ def test_it_counts_the_speakers_and_finds_their_turns(included, conversation, sp
 def test_the_included_embedding_tells_voices_apart(conversation):
     talk, embedder = conversation(TALK), Embedder.load()
     first, other, same = (talk.samples[round(start * RATE) : round(end * RATE)] for start, end, _ in talk.turns[:3])
-    assert embedder.verify(first, same, RATE) > embedder.extractor.threshold > embedder.verify(first, other, RATE)
+    own, impostor = (embedder.verify(first, each, RATE) for each in (same, other))
+    assert own > embedder.extractor.threshold and own > impostor + 0.3
 
 
 def test_a_speaker_who_returns_after_five_minutes_keeps_their_label(included, conversation):

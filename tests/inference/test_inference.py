@@ -52,11 +52,11 @@ def test_the_median_filter_is_scipys(frames):
 class FickleNetwork(torch.nn.Module):
     """Reads who talks from the first bins, and swaps its outputs on every call."""
 
-    config = ModelConfig()
+    config, device = ModelConfig(), "cpu"
 
     def __init__(self):
         super().__init__()
-        self.head, self.longest, self.calls = torch.nn.Linear(1, 1), 0, 0
+        self.longest = self.calls = 0
 
     def forward(self, features):
         self.longest, self.calls = max(self.longest, features.shape[1]), self.calls + 1

@@ -60,7 +60,7 @@ def test_sc_draws_its_gaps_and_keeps_each_speakers_order(toy, tmp_path, speakers
 
 
 def test_nobody_overlaps_themselves_however_long_the_overlaps(toy, tmp_path):
-    greedy = TurnTaking(np.array([0.0]), np.array([]), np.array([0.5, 3, 6.9]), 2, 0.5, 0)
+    greedy = TurnTaking(np.array([0.0]), np.array([]), np.array([0.5, 3, 6.9]), 2, 0.5, 0, [])
     for turns in all_turns(plan(toy, tmp_path, "simulation.num_speakers=[2, 3]", statistics=greedy)):
         assert turns[0].start >= 0
         assert all(after.start >= before.end for track in own_turns(turns) for before, after in pairwise(track))

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 
 from crossdiar.config import FeatureConfig, load_config
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.data.audio import read_audio
 from crossdiar.data.fbank import Fbank
 from crossdiar.inference.embedder import Embedder
 from crossdiar.models.backbones import TdnnLayer
@@ -116,14 +117,15 @@ def test_subtracting_domain_means_centres_each_domain(voices, tmp_path):
     assert voices.train("means", tmp_path, "--model", voices.classifier) == 0
 
     def gap(model):
-        embed = Embedder.load(model)
-        means = [
-            np.mean([embed(voices.data / f"s{n}/s{n}-{session}.wav", domain=domain) for n in range(4)], axis=0)
-            for session, domain in enumerate(["bright", "dull"])
-        ]
+        """On crops like those of training, before the embeddings are brought to one length."""
+        extractor, means = Embedder.load(model).extractor, []
+        for domain in 0, 1:
+            hums = [read_audio(voices.data / f"s{n}/s{n}-{domain}.wav")[0] for n in range(4)]
+            crops = [crop for hum in hums for crop in extractor.fbank.of_recording(hum)[25:225].split(50)]
+            means.append(extractor.of_items(crops, [domain] * len(crops))[0].mean(0))
         return np.linalg.norm(means[0] - means[1])
 
-    assert gap(tmp_path) < 0.7 * gap(voices.backbone)
+    assert gap(tmp_path) < 0.5 * gap(voices.backbone)
 
 
 def test_training_again_gives_the_same_model(voices, tmp_path):

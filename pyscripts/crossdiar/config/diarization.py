@@ -154,7 +154,7 @@ class LinkingConfig(Section):
     num_speakers: SpeakerCount | None = optional(None)  # for a model whose recordings all have so many
     window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
     hop_seconds: Annotated[float, Field(ge=0.5)] = 9
-    distance: PositiveFloat = 0.18
+    distance: PositiveFloat = 0.24
     chance_seconds: NonNegativeFloat = 2.5  # a mean embedding varies as if it had one independent piece in this long
 
     @model_validator(mode="after")

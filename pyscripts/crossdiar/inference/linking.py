@@ -17,6 +17,8 @@ VOICE_DISTANCE = 0.2  # within a first cluster
 LEAST_SECONDS = 2  # of a speaker
 SIZE_WEIGHT = 0.06  # a piece leans toward whoever talks more, by this much cosine for each nat
 SURE_SECONDS = 100  # of two clusters together. More does not settle it: the longer one talks, the more odd moments
+# The longer people talk, the more manners they show. From a minute of speech on, the distance grows, up to double.
+SHORT_SECONDS, GROWTH, LONG_FACTOR = 60, 0.4, 2
 EEND_WEIGHT, EEND_USUAL, EEND_DOUBT = 0.25, 0.3, 3
 CLARITY_WEIGHT, CLARITY_USUAL, CLARITY_MOST = 0.08, 3.5, 6
 LAST_MERGER = 0.6  # of the distance: a recording that is diarized seldom has only one speaker
@@ -59,10 +61,11 @@ def link(
 
 def _merge_and_refine(pieces: "_Pieces", config: LinkingConfig, fewest: int, most: int) -> np.ndarray:
     owners = pieces.refine(pieces.split(pieces.first_owners(fewest), fewest), fewest)
+    limit = config.distance * np.clip((pieces.seconds.sum() / SHORT_SECONDS) ** GROWTH, 1, LONG_FACTOR)
     while (clusters := owners.max() + 1) > fewest:
         distances = pieces.distances(owners, config.chance_seconds)
         first, second = np.unravel_index(distances.argmin(), distances.shape)
-        if distances[first, second] > config.distance * (LAST_MERGER if clusters == 2 else 1) and clusters <= most:
+        if distances[first, second] > (LAST_MERGER * config.distance if clusters == 2 else limit) and clusters <= most:
             break
         owners = _numbered(np.where(owners == second, first, owners))
         if clusters <= max(CAREFUL_CLUSTERS, fewest + 1) or clusters % 8 == 0:

@@ -24,7 +24,7 @@ decoding:
 linking:
   window_seconds: 12.0
   hop_seconds: 9.0
-  distance: 0.18
+  distance: 0.24
   chance_seconds: 2.5
 adaptation:
   epochs: 10

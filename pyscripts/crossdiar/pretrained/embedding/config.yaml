@@ -7,13 +7,13 @@ model:
   backbone: tdnn
   channels: 192
   embedding_size: 192
-  pooling: attentive
+  pooling: statistics
   normalization: level
   edge_bins:
-  - 6
-  - 6
-  depth_db: 42.0
+  - 2
+  - 2
+  depth_db: 65.0
 domains: []
 classifier: null
 adapters: null
-threshold: 0.33
+threshold: 0.3
