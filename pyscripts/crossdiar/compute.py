@@ -2,12 +2,20 @@
 
 import ctypes
 import platform
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import torch
 
 from crossdiar.errors import CrossdiarError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_MOST_WORKERS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -41,6 +49,25 @@ def product_dtype(tensor: torch.Tensor) -> torch.dtype:
 def likes_big_batches(device: torch.device) -> bool:
     """A GPU wants a whole batch in each operation, and a CPU pieces that fit its cache."""
     return device.type != "cpu"
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item], device: torch.device) -> Iterator[Result]:
+    """In order. Small operations share out badly among a CPU's threads, so each thread takes whole items."""
+    threads = torch.get_num_threads()
+    if likes_big_batches(device) or threads == 1:
+        yield from map(work, items)
+        return
+    workers, waiting = min(threads, _MOST_WORKERS), deque[Future[Result]]()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            for item in items:
+                waiting.append(pool.submit(work, item))
+                if len(waiting) > workers:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _keep_freed_memory() -> None:

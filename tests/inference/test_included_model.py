@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+import torch
 
 from crossdiar import pretrained
 from crossdiar.cli.main import main
@@ -87,6 +88,19 @@ def test_a_file_gives_one_result_alone_again_and_beside_a_longer_one(conversatio
     alone, together = (kaldiio.load_scp(str(tmp_path / f"{name}.scp"))["short"] for name in ("alone", "together"))
     assert alone.shape == (30, 1) and np.array_equal(alone, together)
     assert (tmp_path / "alone.rttm").read_text() == (tmp_path / "again.rttm").read_text() != ""
+
+
+def test_threads_change_nothing_and_are_left_as_they_were(included, conversation):
+    samples, before = np.tile(conversation(TALK).samples, 8), torch.get_num_threads()
+    results = []
+    try:
+        for threads in 1, 3:
+            torch.set_num_threads(threads)
+            results.append(included(samples, sample_rate=RATE))
+            assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert results[0] == results[1] != []
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])

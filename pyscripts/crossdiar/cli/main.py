@@ -1,6 +1,8 @@
 """Pick the subcommand, and import that one alone so that start-up stays quick."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -88,6 +90,9 @@ def _run(words: list[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, as the files that we read are
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    if argv is None:  # searching the imported modules for cycles, again and again and at the end, takes half a second
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crossdiar").setLevel(logging.INFO)
     try:

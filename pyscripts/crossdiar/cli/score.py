@@ -2,7 +2,6 @@
 into miss, false alarm and confusion."""
 
 import argparse
-import gc
 import json
 import logging
 from dataclasses import asdict
@@ -54,7 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    gc.freeze()  # in so short a run, searching the imported modules for cycles would take a tenth of the time
     rule = Rule(args.collar, args.ignore_overlaps, args.step, args.jer_min_ref_dur)
     reference = read_tracks(*args.reference or _paths_in(args.reference_list))
     system = read_tracks(*args.system or _paths_in(args.system_list))

@@ -4,6 +4,7 @@ Frames here are the EEND's, of 100 ms. Only the windows in hand are held as feat
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crossdiar.compute import autocast, choose_precision
+from crossdiar.compute import autocast, choose_precision, map_on_cores
 from crossdiar.inference.extractors import Extractor
 from crossdiar.inference.posteriors import has_sound
 from crossdiar.models.eend import Eend
@@ -59,10 +60,8 @@ def hear_windows(network: Eend, extractor: Extractor, windows: Iterable[tuple[Wi
     """Each window comes twice: with the EEND's features, and with the embedding's. None if there is no window."""
     windows, size = iter(windows), BATCH_WINDOWS[network.device.type]
     results, pieces = [], list[np.ndarray]()
-    while batch := list(islice(windows, size)):
-        starts = np.array([start for (start, _), _ in batch])
-        features = [torch.stack([pair[side][1] for pair in batch]) for side in (0, 1)]
-        *result, own_pieces = _hear_batch(network, extractor, starts, *features)
+    batches = iter(lambda: list(islice(windows, size)), [])
+    for starts, *result, own_pieces in map_on_cores(partial(_hear_batch, network, extractor), batches, network.device):
         results.append((starts, *result))
         for start, own in zip(starts, own_pieces * taper(own_pieces.shape[1])[:, None], strict=True):
             first = start // PIECE_HOP
@@ -75,9 +74,10 @@ def hear_windows(network: Eend, extractor: Extractor, windows: Iterable[tuple[Wi
 
 
 @torch.inference_mode()
-def _hear_batch(
-    network: Eend, extractor: Extractor, starts: np.ndarray, features: Tensor, voice_features: Tensor
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _hear_batch(network: Eend, extractor: Extractor, batch: list[tuple[Window, Window]]) -> tuple[np.ndarray, ...]:
+    """The fields of `Windows`, but with each window's own pieces."""
+    starts = np.array([start for (start, _), _ in batch])
+    features, voice_features = (torch.stack([pair[side][1] for pair in batch]) for side in (0, 1))
     with autocast(features.device, choose_precision("auto", features.device)):
         logits = network(features)
     posteriors = (logits.float().sigmoid() * has_sound(features)[:, :, None]).cpu()
@@ -88,4 +88,4 @@ def _hear_batch(
     nearness = (1 - (torch.arange(frames) + 0.5 - centres[:, :, None]).abs() / PIECE_REACH).clamp_min(0)
     pieces = nearness * posteriors.sum(2).clamp(1e-3, 1)[:, None]
     embeddings = unit(extractor.of_parts(voice_features, torch.cat([alone, pieces], dim=1)))
-    return posteriors.numpy(), embeddings[:, :speakers].copy(), alone.sum(2).numpy(), embeddings[:, speakers:]
+    return starts, posteriors.numpy(), embeddings[:, :speakers].copy(), alone.sum(2).numpy(), embeddings[:, speakers:]
