@@ -29,7 +29,7 @@ def _extraction(work: Path, device: str) -> Comparison:
     (timing,) = time_in_turn(lambda: output_of(*command), rounds=3)
     if len(read_embeddings(work / "utterances.ark")) != UTTERANCES:
         raise RuntimeError("some utterances got no embedding")
-    seconds = lengths.sum() / SAMPLE_RATE
+    seconds = int(lengths.sum()) / SAMPLE_RATE
     details = {"limit_seconds": round(seconds / TIMES_REAL_TIME, 1), "times_real_time": round(seconds / timing.seconds)}
     return Comparison(f"Embedding {UTTERANCES:,} files of 2 to 8 s", "", timing.seconds, None, None, "counted", details)
 
