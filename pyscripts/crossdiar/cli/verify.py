@@ -1,7 +1,6 @@
 """Tell whether recordings are of one speaker. Prints the score of two files, or `enrol test score` for each trial."""
 
 import logging
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -60,7 +59,7 @@ def run(args: Namespace) -> None:
                 "likelier %s: on this model's dev trials, both errors are equally common at %.2f", verdict, threshold
             )
         return
-    sys.stdout.writelines(f"{line}\n" for line in trials.lines([f"{score:.6f}" for score in scores.tolist()]))
+    print("\n".join(trials.lines([f"{score:.6f}" for score in scores.tolist()])))  # at once: output may be unbuffered
     if trials.targets is not None and (args.det or 0 < trials.targets.sum() < len(scores)):
         curve = ErrorCurve.of(scores, trials.targets)
         figures = (curve.eer, curve.eer_threshold, curve.min_dcf(), TARGET_PRIOR, len(scores), trials.targets.sum())
