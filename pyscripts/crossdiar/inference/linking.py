@@ -174,14 +174,14 @@ class _Pieces:
         distances = squares[:, None] + squares - 2 * products - by_chance
 
         # A lively voice has manners that lie as far apart as two people do, but they shade into each other.
-        members, fits = self._members(owners)[:-1], self.embeddings @ means.T
+        members, fits = self._members(owners), self.embeddings @ means.T
         leads = fits[np.arange(len(owners)), owners, None] - fits - (squares[:, None] - products)[owners]
-        scatter = members.T @ leads**2
+        scatter = members[:-1].T @ leads**2
         clarity = distances / np.sqrt((scatter + scatter.T) / (seconds[:, None] + seconds) + 1e-4)
         distances += CLARITY_WEIGHT * (clarity.clip(0, CLARITY_MOST) - CLARITY_USUAL)
 
         # Of the pairs of their pieces that meet in a window, how many the EEND gives to two speakers.
-        local = self.shares.transpose(0, 2, 1) @ self._members(owners)[self.rows]
+        local = self.shares.transpose(0, 2, 1) @ members[self.rows]
         met, alike = local.sum(1).T @ local.sum(1), local.reshape(-1, len(means)).T @ local.reshape(-1, len(means))
         distances += EEND_WEIGHT * (met - alike - EEND_USUAL * met) / (met + EEND_DOUBT)
         np.fill_diagonal(distances, np.inf)

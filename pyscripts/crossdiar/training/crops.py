@@ -55,7 +55,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         self.speech, self.bins = banks["speech"], fbank.config.num_bins
         self.frames = round(config.chunk_seconds * FRAMES_PER_SECOND)
         self.samples = fbank.samples_needed(self.frames)
-        self.pitches = _pitch_shifts(fbank, config.augmentation.pitch)
+        self.pitches = _pitch_shifts(fbank, config.augmentation.pitch) if config.augmentation.pitch else None
         self.noises = [banks[kind] for kind in ("noise", "sounds") if kind in banks]
 
         clips, sessions = self.speech.clips, len(self.speech.sessions)
@@ -82,7 +82,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
             torch.ones(count),
             torch.from_numpy(self.domains[sessions]),
             torch.from_numpy(self._equalizers(rng, count) * NATS_PER_DB).float(),
-            self.pitches[rng.integers(len(self.pitches), size=count)] if augment.pitch else None,
+            None if self.pitches is None else self.pitches[rng.integers(len(self.pitches), size=count)],
             torch.from_numpy(rng.uniform(-1, 1, count) * augment.level_db * NATS_PER_DB).float(),
             (torch.from_numpy(np.stack(in_time)), torch.from_numpy(np.stack(in_bins))),
         )

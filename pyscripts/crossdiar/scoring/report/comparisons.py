@@ -13,7 +13,7 @@ from crossdiar.scoring.report.results import ONE_SPEAKER, as_one_speaker
 from crossdiar.scoring.significance import Comparison, compare, errors_by_recording
 
 REPEATED = [f"{simulation}-bsac-{method}" for simulation in ("sm", "sc") for method in ("finetune", "dann")]
-FIRST_SEED = "-1"
+ATTENTIVE = "sc-bsac-dann-1"  # the poolings have one seed each, so DANN's first stands for its own
 
 
 class Column:
@@ -52,7 +52,6 @@ class Finding(NamedTuple):
 
 
 _OTHERS = [f"sm-{model}-finetune" for model in ("xvector", "sa", "cb", "eda", "bsac")]
-_ATTENTIVE = "sc-bsac-dann" + FIRST_SEED
 FINDINGS = [
     *(
         Finding(claim, speakers, better, [worse])
@@ -65,7 +64,7 @@ FINDINGS = [
     ),
     Finding("EEND-EDA beats DANN", 2, "sm-eda-finetune", ["sm-bsac-dann"]),
     Finding("DANN beats every other system", 3, "sm-bsac-dann", _OTHERS),
-    Finding("Multi-head attention beats attentive statistics", 3, "sc-bsac-multi-head", [_ATTENTIVE]),
-    Finding("Attentive statistics beats statistics", 3, _ATTENTIVE, ["sc-bsac-statistics"]),
+    Finding("Multi-head attention beats attentive statistics", 3, "sc-bsac-multi-head", [ATTENTIVE]),
+    Finding("Attentive statistics beats statistics", 3, ATTENTIVE, ["sc-bsac-statistics"]),
     Finding("Statistics beats the mean", 3, "sc-bsac-statistics", ["sc-bsac-mean"]),
 ]

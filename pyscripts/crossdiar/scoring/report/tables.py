@@ -11,7 +11,7 @@ from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_tracks
 from crossdiar.errors import CrossdiarError
 from crossdiar.files import read_text, write_text
-from crossdiar.scoring.report.comparisons import FINDINGS, FIRST_SEED, Column
+from crossdiar.scoring.report.comparisons import ATTENTIVE, FINDINGS, Column
 from crossdiar.scoring.report.experiment import count_parameters, dev_der
 from crossdiar.scoring.report.results import ONE_SPEAKER
 from crossdiar.simulation.plans import Plans
@@ -29,7 +29,7 @@ METHODS = {
 POOLINGS = {
     "sc-bsac-mean": "mean",
     "sc-bsac-statistics": "statistics",
-    "sc-bsac-dann" + FIRST_SEED: "attentive statistics",
+    ATTENTIVE: "attentive statistics",
     "sc-bsac-multi-head": "multi-head attention",
 }
 
@@ -80,7 +80,7 @@ def _heading(column: Column) -> str:
 
 def _baseline_of(system: str) -> str:
     if system in POOLINGS:
-        return "sc-bsac-dann" + FIRST_SEED
+        return ATTENTIVE
     simulation = "sc" if system.startswith("sc-") else "sm"
     return f"{simulation}-bsac-{'pretrain' if system.endswith('unlabelled') else 'finetune'}"
 
