@@ -6,4 +6,5 @@ target_simulation:
   reverb_probability: 0.5
   snrs: [5, 10, 15, 20]
   channel: {band: [300, 3400], codec: gsm}
-training: {epochs: 12}
+training: {epochs: 6}
+adaptation: {epochs: 5, average_last: 2}
