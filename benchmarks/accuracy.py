@@ -25,7 +25,7 @@ COLLAR, PEER_RATE = 0.25, 16000
 OUTPUTS = ROOT / "exp" / "accuracy"
 
 
-def _rttm_of(system: str, folder: DataFolder) -> Path:
+def rttm_of(system: str, folder: DataFolder) -> Path:
     path = OUTPUTS / system / f"{folder.path.name}-{fingerprint(folder.path)}.rttm"
     if system == "crossdiar":
         write_text(path, output_of(*CROSSDIAR, "diarize", folder.path))
@@ -44,7 +44,7 @@ def _count(folder: DataFolder, name: str) -> int:
 
 
 def _rows(system: str, folder: DataFolder) -> list[list[object]]:
-    found = read_rttm(_rttm_of(system, folder))
+    found = read_rttm(rttm_of(system, folder))
     errors = diarization_errors(folder.turns, found, folder.labelled_regions(), COLLAR)
     groups = {folder.path.name: list(errors)}
     if folder.simulated:

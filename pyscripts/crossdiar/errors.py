@@ -15,6 +15,10 @@ class Preempted(CrossdiarError):
     exit_status = 75  # EX_TEMPFAIL: try again
 
 
+class Diverged(CrossdiarError):
+    """Training has stopped, because its loss is no longer a number."""
+
+
 def some_of(names: Iterable[object], most: int = 5) -> str:
     """List a few names for a message: 'a, b and 7 more'."""
     texts = [str(name) for name in names]

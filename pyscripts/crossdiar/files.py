@@ -1,5 +1,6 @@
 """Reading text, and writing files so that a reader sees all of one or none of it."""
 
+import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,20 @@ def atomic_path(path: Path, durable: bool = False) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The lock ends with the process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CrossdiarError(
+                f"{folder}: another run is writing here; wait for it, or choose another folder"
+            ) from None
+        yield
 
 
 def write_text(path: Path, text: str) -> None:

@@ -16,7 +16,7 @@ from crossdiar import pretrained
 from crossdiar.cli.main import main
 from crossdiar.data.audio import write_audio
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import Turn, read_rttm, write_rttm
+from crossdiar.data.rttm import Turn, read_rttm
 from crossdiar.errors import CrossdiarError
 from crossdiar.inference.diarizer import Diarizer
 from crossdiar.inference.embedder import Embedder
@@ -239,11 +239,3 @@ def test_settings_apply_and_others_are_refused(talk_file, capsys):
     assert crossdiar("diarize", talk_file, "--set", "linking.distance=9", "--set", "decoding.bridge_seconds=5") == 0
     assert capsys.readouterr().out.count("\n") == 1
     assert crossdiar("diarize", talk_file, "--set", "model.width=8") == 1
-
-
-def test_an_adapted_and_tuned_copy_still_links_speakers(conversation, talk_file, tmp_path):
-    write_rttm(tmp_path / "ref.rttm", {"talk": conversation(TALK).turns})
-    brief = "adaptation={epochs: 1, steps_per_epoch: 1, batch_size: 2}"
-    words = ["--target", tmp_path, "--dev", tmp_path, "--method", "finetune"]
-    assert crossdiar("adapt", *words, "--out", tmp_path / "mine", "--set", brief) == 0
-    assert len(Diarizer.load(tmp_path / "mine")(talk_file, num_speakers=4).speakers) == 4

@@ -117,7 +117,7 @@ def test_tuning_finds_the_threshold_that_separates(toy, model, tmp_path, monkeyp
         return result
 
     monkeypatch.setattr(diarizer, "posteriors", timid)
-    assert tune(model, toy.calls, toy.config(), tmp_path / "tuned") == 0
+    tune(model, [toy.calls], toy.config(), tmp_path / "tuned")
     card = read_card(tmp_path / "tuned")
-    assert (card.decoding.threshold, card.provenance.tuned_on) == (0.3, "calls")
+    assert (card.decoding.threshold, card.provenance.tuned_on, card.provenance.dev_der) == (0.3, "calls", 0)
     assert read_card(model).decoding.threshold == 0.5

@@ -50,7 +50,7 @@ def model(tmp_path):
 
 def arguments(toy, command, model, out, *settings):
     words = [command, "--source", toy.plans, "--out", out, "--config", "small", "--config", toy.yaml]
-    words += ["--model", model, "--target", toy.calls] if command == "adapt" else []
+    words += ["--model", model, "--target", toy.calls, "--no-tuning"] if command == "adapt" else []
     return [str(word) for word in (*words, *(word for setting in settings for word in ("--set", setting)))]
 
 
@@ -164,15 +164,6 @@ def test_the_domain_heads_accuracy_is_logged_beside_chance(toy, model, tmp_path,
     last = history(tmp_path / "out")[-1]
     assert last["domain_chance"] == 0.75 < last["domain_accuracy"]
     assert "(chance 75%)" in caplog.text
-
-
-def test_adapt_tunes_on_a_dev_set_and_leaves_its_input_alone(toy, model, tmp_path, capsys):
-    dev, before = write_calls(tmp_path / "dev", 2, seed=1), (model / "model.safetensors").read_bytes()
-    assert main([*arguments(toy, "adapt", model, tmp_path / "out"), "--dev", str(dev)]) == 0
-    assert read_card(tmp_path / "out").provenance.tuned_on == "dev"
-    assert main(arguments(toy, "adapt", model, model)) == 1
-    assert "is an input too" in capsys.readouterr().err
-    assert (model / "model.safetensors").read_bytes() == before
 
 
 @pytest.mark.parametrize("setting", ["compute.pass_seconds=4", "compute.workers=2"])

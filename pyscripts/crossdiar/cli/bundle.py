@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
 from crossdiar.config import Config
+from crossdiar.errors import CrossdiarError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,6 +22,10 @@ def run(args: Namespace) -> None:
 
     refuse_to_overwrite(args.out, args.model)
     network, card = load_model(args.model)
+    if card.domains:
+        raise CrossdiarError(
+            f"{args.model}: has domains, each with an embedding; start from the model they were added to"
+        )
     config = config_of(args, Config(decoding=card.decoding))
     untuned = card.provenance.model_copy(update={"dev_der": None})
     card = card.model_copy(update={"decoding": config.decoding, "linking": config.linking, "provenance": untuned})

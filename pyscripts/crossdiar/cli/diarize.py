@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crossdiar.cli.options import add_device, add_job, positive
-from crossdiar.config import Config, load_config
+from crossdiar.data.audacity import audacity_lines
 from crossdiar.data.checks import each_recording
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_recordings
@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", nargs="+", type=Path, metavar="AUDIO", help="audio or video files, or data folders")
     add("--model", type=Path, default=DIARIZATION, metavar="DIR", help="a model folder; default: the included model")
+    add("--domain", default="auto", metavar="NAME", help="of a model that has adapters, or `source`; default: by ear")
     add("--num-speakers", type=positive, metavar="N", help="how many people talk")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--channel", type=positive, metavar="N", help="take this channel, counted from 1; default: mix them down")
@@ -86,16 +87,9 @@ def _settle_outputs(args: Namespace, recordings: int) -> None:
 
 def _diarize(args: Namespace, folder: DataFolder) -> Iterator[tuple[str, "Diarization"]]:
     from crossdiar.inference.diarizer import Diarizer
-    from crossdiar.models.folder import read_card
 
-    changes = {}
-    if settings := [*args.set, *([f"decoding.decoder={args.decoder}"] if args.decoder else [])]:
-        if others := [each for each in settings if not each.startswith(("decoding", "linking"))]:
-            raise CrossdiarError(f"{others[0]}: only settings of decoding and linking apply here")
-        card = read_card(args.model)
-        config = load_config([], settings, Config(decoding=card.decoding, **card.model_dump(include={"linking"})))
-        changes = {"decoding": config.decoding, "linking": config.linking if card.linking or args.embedding else None}
-    diarizer = Diarizer.load(args.model, args.device, embedding=args.embedding, **changes)  # type: ignore[arg-type]
+    settings = [*args.set, *([f"decoding.decoder={args.decoder}"] if args.decoder else [])]
+    diarizer = Diarizer.load(args.model, args.device, embedding=args.embedding, domain=args.domain, settings=settings)
     diarizer.check_options(args.num_speakers, args.max_speakers, args.channel, args.channels_are_speakers)
     names = (args.job or WHOLE).of(sorted(folder.audio))
     if args.channels_are_speakers:
@@ -107,7 +101,7 @@ def _diarize(args: Namespace, folder: DataFolder) -> Iterator[tuple[str, "Diariz
 
 def _write(args: Namespace, results: Mapping[str, "Diarization"]) -> None:
     from crossdiar.data.feature_store import write_ark
-    from crossdiar.inference.formats import as_json, audacity_lines
+    from crossdiar.inference.formats import as_json
 
     if args.format == "json":
         _emit(args.output, [as_json(results)])

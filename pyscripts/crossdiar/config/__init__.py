@@ -24,6 +24,7 @@ from crossdiar.config.diarization import (
     TrainingConfig,
 )
 from crossdiar.config.files import Section, parse_yaml, read_yaml, validate, write_yaml
+from crossdiar.config.target_audio import TargetAudioConfig
 from crossdiar.config.verification import VerificationConfig
 from crossdiar.errors import CrossdiarError
 
@@ -59,6 +60,7 @@ class Config(Section):
     target_simulation: SimulationConfig = SimulationConfig()
     training: TrainingConfig = TrainingConfig()
     adaptation: AdaptationConfig = AdaptationConfig()
+    target_audio: TargetAudioConfig = TargetAudioConfig()
     decoding: DecodingConfig = DecodingConfig()
     linking: LinkingConfig = LinkingConfig()
     scoring: ScoringConfig = ScoringConfig()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossdiar.data.audacity import labels_beside, read_audacity
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import read_kaldi
 from crossdiar.data.labels import read_references
@@ -16,7 +17,7 @@ MOST_SPEAKER_LEVELS = 2  # speaker/session/file; any deeper, and the top folders
 
 
 def open_folder(path: Path) -> DataFolder:
-    """A Kaldi data folder, lhotse manifests, or audio files with any RTTM and UEM files among them."""
+    """A Kaldi data folder, lhotse manifests, or audio files with any RTTM, UEM and Audacity labels among them."""
     if not path.exists():
         raise CrossdiarError(f"{path}: no such file or folder")
     if (path / "wav.scp").exists():
@@ -55,6 +56,9 @@ def _read_loose_files(path: Path) -> DataFolder:
     # A folder that we prepared inside this one has copies of its labels, which may be out of date.
     labels = [file for file in files if label_kind(file) and file.name not in written_files(file.parent)]
     folder.turns = read_references(file for file in labels if label_kind(file) == "rttm")
+    for name, file in audio.items():
+        if name not in folder.turns and (text := labels_beside(file)) and (turns := read_audacity(text)):
+            folder.turns[name] = turns
     folder.regions = read_uem(*(file for file in labels if label_kind(file) == "uem"))
     for name, file in audio.items():
         if not folder.turns and 1 <= len(levels := file.parts[len(path.parts) : -1]) <= MOST_SPEAKER_LEVELS:

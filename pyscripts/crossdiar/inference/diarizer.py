@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from crossdiar.compute import choose_device
-from crossdiar.config import DecodingConfig
+from crossdiar.config import Config, DecodingConfig, load_config
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.data.audio import Audio, Samples, as_audio, count_channels, read_blocks
 from crossdiar.data.checks import each_recording
@@ -21,6 +22,7 @@ from crossdiar.data.sources import AudioSource
 from crossdiar.errors import CrossdiarError
 from crossdiar.inference.channels import Meter, without_crosstalk
 from crossdiar.inference.decoding import decode
+from crossdiar.inference.domains import OPENING_FRAMES, likeliest_domain
 from crossdiar.inference.extractors import Extractor, load_extractor
 from crossdiar.inference.fsa import require_k2
 from crossdiar.inference.linking import link, talkers
@@ -28,7 +30,7 @@ from crossdiar.inference.posteriors import posteriors
 from crossdiar.inference.result import Diarization
 from crossdiar.inference.windows import Window, Windows, cut_windows, hear_windows
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
-from crossdiar.models.folder import ModelCard, embedding_of, load_model
+from crossdiar.models.folder import AUTO_DOMAIN, DOMAINS, SOURCE_DOMAIN, ModelCard, embedding_of, load_model, read_card
 from crossdiar.pretrained import DIARIZATION
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ class Heard(NamedTuple):
 
     output: np.ndarray | Windows  # posteriors, unless the model links speakers
     seconds: float
+    domain: str | None = None
 
 
 class Diarizer:
@@ -46,6 +49,7 @@ class Diarizer:
         where = choose_device(device)
         self.network, self.card, self._fbank = network.to(where).eval(), card, Fbank(card.features).to(where)
         self.extractor: Extractor | None = load_extractor(embedding, where) if card.linking and embedding else None
+        self.domains: dict[str, Diarizer] = {}  # those among which it chooses for each recording
         if card.decoding.decoder == "k2":
             require_k2()
 
@@ -58,12 +62,32 @@ class Diarizer:
         embedding: Path | str | None = None,
         decoding: DecodingConfig | None = None,
         linking: LinkingConfig | None = None,
-    ) -> Self:
-        """A model folder; by default the included model. The others stand in for the model's own."""
-        network, card = load_model(path := Path(model or DIARIZATION))
-        linking = linking or card.linking or (LinkingConfig() if embedding else None)
-        card = card.model_copy(update={"decoding": decoding or card.decoding, "linking": linking})
-        return cls(network, card, device, Path(embedding) if embedding else embedding_of(path, card))
+        domain: str = AUTO_DOMAIN,
+        settings: Sequence[str] = (),
+    ) -> "Diarizer":
+        """A model folder; by default the included model. The next three stand in for the model's own.
+
+        `domain` is one of the model's, or `source`, or `auto`. `settings` are such as `decoding.threshold=0.4`.
+        """
+        root = Path(model or DIARIZATION)
+        names = read_card(root).domains
+        if domain not in (AUTO_DOMAIN, SOURCE_DOMAIN, *names):
+            raise CrossdiarError(f"{root}: has no domain {domain}, only {', '.join([SOURCE_DOMAIN, *names])}")
+
+        def load(path: Path, base: Path | None = None) -> Diarizer:
+            network, card = load_model(path, base)
+            links = linking or card.linking or (LinkingConfig() if embedding else None)
+            card = _with_settings(card, decoding or card.decoding, links, settings)
+            return cls(network, card, device, Path(embedding) if embedding else embedding_of(path, card))
+
+        diarizer = load(root / DOMAINS / domain, root) if domain in names else load(root)
+        diarizer.domains = {name: load(root / DOMAINS / name, root) for name in names if domain == AUTO_DOMAIN}
+        return diarizer
+
+    @property
+    def sample_rate(self) -> int:
+        """The highest that any of its networks hears."""
+        return max(self.card.features.sample_rate, self.extractor.fbank.config.sample_rate if self.extractor else 0)
 
     def __call__(
         self,
@@ -101,7 +125,8 @@ class Diarizer:
             return fbank.of_blocks(meter.watch(read_blocks(source, fbank.config.sample_rate, channel)))
 
         other = features(self.extractor.fbank, Meter()) if self.extractor and not self._shares_features else None
-        return Heard(self._run_networks(features(self._fbank, meter), other), meter.seconds)
+        output, domain = self._hear_in_domain(features(self._fbank, meter), other)
+        return Heard(output, meter.seconds, domain)
 
     def hear_folder(
         self, folder: DataFolder, names: Sequence[str], channel: int | None = None
@@ -113,19 +138,22 @@ class Diarizer:
         def hear(name: str) -> Heard:
             if store and name in store.frames and name in folder.durations:
                 features = torch.from_numpy(store.read(name)).to(self._fbank.window.device)
-                return Heard(self._run_networks([features]), folder.durations[name])
+                output, domain = self._hear_in_domain(iter([features]))
+                return Heard(output, folder.durations[name], domain)
             return self.hear(folder.audio[name], channel)
 
         return each_recording(names, hear, "diarizing")
 
+    def posteriors(self, heard: Heard, num_speakers: int | None, max_speakers: int | None) -> np.ndarray:
+        if not isinstance(heard.output, Windows):
+            return heard.output
+        return link(heard.output, self._in(heard.domain).card.linking or LinkingConfig(), num_speakers, max_speakers)
+
     def decode(
         self, heard: Heard, name: str, num_speakers: int | None = None, max_speakers: int | None = None
     ) -> Diarization:
-        output, limit = heard.output, num_speakers or max_speakers
-        if isinstance(output, Windows):
-            assert self.card.linking
-            output = link(output, self.card.linking, num_speakers, max_speakers)
-        result = decode(output, heard.seconds, self.card.decoding, limit)
+        output, limit = self.posteriors(heard, num_speakers, max_speakers), num_speakers or max_speakers
+        result = decode(output, heard.seconds, self._in(heard.domain).card.decoding, limit)
         if num_speakers and len(result.speakers) < num_speakers:
             log.warning("%s: heard only %d of the %d speakers asked for", name, len(result.speakers), num_speakers)
         return result
@@ -135,11 +163,11 @@ class Diarizer:
         if (count := count_channels(source)) < 2:
             raise CrossdiarError(f"{source}: has one channel, so its channels cannot be its speakers")
         meters = [Meter(with_levels=True) for _ in range(count)]
-        outputs = [self.hear(source, channel, meter).output for channel, meter in enumerate(meters, 1)]
-        speech = [talkers(own) if isinstance(own, Windows) else own.sum(1) for own in outputs]
+        heard = [self.hear(source, channel, meter) for channel, meter in enumerate(meters, 1)]
+        speech = [talkers(own) if isinstance(own, Windows) else own.sum(1) for own, *_ in heard]
         own_speech = without_crosstalk(np.stack(speech, axis=1).clip(max=1), meters)
         names = [f"channel{number}" for number in range(1, count + 1)]
-        return decode(own_speech, meters[0].seconds, self.card.decoding, names=names)
+        return decode(own_speech, meters[0].seconds, self._in(heard[0].domain).card.decoding, names=names)
 
     @property
     def _shares_features(self) -> bool:
@@ -147,6 +175,19 @@ class Diarizer:
             torch.equal(self.extractor.fbank.window, self._fbank.window)
             and (self.extractor.fbank.config == self.card.features)
         )
+
+    def _in(self, domain: str | None) -> "Diarizer":
+        return self.domains[domain] if domain else self
+
+    def _hear_in_domain(
+        self, blocks: Iterator[Tensor], other: Iterable[Tensor] | None = None
+    ) -> tuple[np.ndarray | Windows, str | None]:
+        opening = list[Tensor]()
+        while self.domains and sum(map(len, opening)) < OPENING_FRAMES and (block := next(blocks, None)) is not None:
+            opening.append(block)
+        signatures = {name: own.card.signature for name, own in self.domains.items() if own.card.signature}
+        domain = likeliest_domain(signatures, torch.cat(opening)) if sum(map(len, opening)) else None
+        return self._in(domain)._run_networks(chain(opening, blocks), other), domain
 
     def _run_networks(self, blocks: Iterable[Tensor], other: Iterable[Tensor] | None = None) -> np.ndarray | Windows:
         """`other` has the embedding's features, where they are not the EEND's."""
@@ -160,3 +201,14 @@ class Diarizer:
         if other:
             pairs = zip(windows, cut_windows(other, frames, hop), strict=False)
         return hear_windows(self.network, self.extractor, pairs) or np.zeros((0, 1), np.float32)
+
+
+def _with_settings(
+    card: ModelCard, decoding: DecodingConfig, linking: LinkingConfig | None, settings: Sequence[str]
+) -> ModelCard:
+    if others := [each for each in settings if not each.startswith(("decoding", "linking"))]:
+        raise CrossdiarError(f"{others[0]}: only settings of decoding and linking apply here")
+    if settings:
+        config = load_config([], settings, Config(decoding=decoding, linking=linking or LinkingConfig()))
+        decoding, linking = config.decoding, config.linking if linking else None
+    return card.model_copy(update={"decoding": decoding, "linking": linking})

@@ -1,7 +1,7 @@
-"""Diarizations as text other than RTTM."""
+"""Diarizations as JSON."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from crossdiar.data.rttm import Turn
 from crossdiar.inference.result import Diarization
@@ -21,7 +21,3 @@ def as_json(results: Mapping[str, Diarization]) -> str:
         for name, result in results.items()
     ]
     return json.dumps({"recordings": recordings}, indent=2, ensure_ascii=False)
-
-
-def audacity_lines(turns: Sequence[Turn]) -> Iterator[str]:
-    return (f"{start:.6f}\t{end:.6f}\t{speaker}" for start, end, speaker in turns)

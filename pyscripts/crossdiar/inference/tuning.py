@@ -1,7 +1,7 @@
 """Choose the settings of decoding and linking with the lowest DER on dev sets."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from statistics import mean
@@ -10,6 +10,7 @@ import numpy as np
 
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.config.diarization import LinkingConfig, ScoringConfig
+from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
 from crossdiar.errors import CrossdiarError
@@ -17,11 +18,11 @@ from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer
 from crossdiar.inference.linking import link
 from crossdiar.inference.windows import Windows
-from crossdiar.models.folder import embedding_of, load_model, save_with_embedding
+from crossdiar.models.folder import SOURCE_DOMAIN, copy_model
 from crossdiar.models.storage import refuse_other_config
 from crossdiar.scoring.der import Errors, diarization_errors
 
-DECODING_CHOICES = {
+DECODING_CHOICES: dict[str, tuple[float, ...]] = {
     "threshold": (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
     "median_frames": (1, 3, 5, 7, 11),
     "bridge_seconds": (0.0, 0.2, 0.5, 1.0, 2.0),
@@ -34,9 +35,9 @@ Settings = tuple[DecodingConfig, LinkingConfig | None]
 log = logging.getLogger(__name__)
 
 
-class _DevSet:
-    def __init__(self, path: Path, diarizer: Diarizer, scoring: ScoringConfig) -> None:
-        self.path, self.scoring, self.folder = path, scoring, open_folder(path)
+class DevSet:
+    def __init__(self, folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> None:
+        self.folder, self.card, self.scoring = folder, diarizer.card, scoring
         require_labels(self.folder)
         regions = self.folder.labelled_regions()
         self.heard = dict(diarizer.hear_folder(self.folder, sorted(regions)))
@@ -53,6 +54,9 @@ class _DevSet:
             for name, own in outputs.items()
         }
 
+    def own_der(self) -> float:
+        return self.der(self.card.decoding, self.card.linking)
+
     def der(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> float:
         turns = {
             name: decode(own, self.heard[name].seconds, decoding) for name, own in self.posteriors(linking).items()
@@ -60,48 +64,47 @@ class _DevSet:
         collar = self.scoring.collar
         errors = diarization_errors(self.folder.turns, turns, self.regions, collar, self.scoring.ignore_overlaps)
         if not (total := sum(errors.values(), Errors())).speech:
-            raise CrossdiarError(f"{self.path}: a collar of {collar:g} s leaves no speech to tune on")
+            raise CrossdiarError(f"{self.folder.path}: a collar of {collar:g} s leaves no speech to tune on")
         return total.der
 
 
-def tune(model: Path, dev: Path | Sequence[Path], config: Config, out: Path | None = None) -> float:
-    """Improve one setting at a time until none helps, save the model with the result, and return its dev DER.
-
-    Several dev sets count alike, whatever their lengths.
-    """
-    if out:
-        refuse_other_config(out)
-    network, card = load_model(model)
-    card, embedding = card.model_copy(update={"decoding": config.decoding}), embedding_of(model, card)
-    diarizer = Diarizer(network, card, config.compute.device, embedding)
-    sets = [_DevSet(path, diarizer, config.scoring) for path in ([dev] if isinstance(dev, Path) else dev)]
+def best_settings(
+    sets: Sequence[DevSet], start: Settings, margin: float = 0, decoding: bool = True
+) -> tuple[Settings, float]:
+    """Improve one setting at a time, until none lowers the DER by more than `margin` of it. All sets count alike."""
 
     @cache
     def der(settings: Settings) -> float:
         return mean(each.der(*settings) for each in sets)
 
-    best: Settings = (card.decoding, card.linking)
-    previous, choices = None, LINKED_CHOICES if card.linking else DECODING_CHOICES
+    def better(now: Settings, others: Iterable[Settings]) -> Settings:
+        return rival if der(rival := min(others, key=der)) < (1 - margin) * der(now) else now
+
+    best, previous = start, None
     while best != previous:
         previous = best
         for name in LINKING_NAMES:
             if now := best[1]:
-                steps = [round(factor * getattr(card.linking, name), 3) for factor in LINKING_FACTORS]
-                best = min([best, *((best[0], now.model_copy(update={name: step})) for step in steps)], key=der)
-        for name, values in choices.items():
-            best = min([best, *((best[0].model_copy(update={name: value}), best[1]) for value in values)], key=der)
-    chosen = [f"{name} {getattr(best[0], name):g}" for name in choices]
+                steps = [round(factor * getattr(start[1], name), 3) for factor in LINKING_FACTORS]
+                best = better(best, [(best[0], now.model_copy(update={name: step})) for step in steps])
+        for name, values in _choices(start).items() if decoding else ():
+            best = better(best, [(best[0].model_copy(update={name: value}), best[1]) for value in values])
+    return best, der(best)
+
+
+def _choices(settings: Settings) -> dict[str, tuple[float, ...]]:
+    return LINKED_CHOICES if settings[1] else DECODING_CHOICES
+
+
+def tune(model: Path, dev: Sequence[Path], config: Config, out: Path) -> None:
+    """Save the model with the best settings. Those of its domains stay as they are."""
+    refuse_other_config(out)
+    diarizer = Diarizer.load(model, config.compute.device, decoding=config.decoding, domain=SOURCE_DOMAIN)
+    card, sets = diarizer.card, [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
+    best, der = best_settings(sets, (card.decoding, card.linking))
+    chosen = [f"{name} {getattr(best[0], name):g}" for name in _choices(best)]
     chosen += [f"{name} {getattr(best[1], name):g}" for name in LINKING_NAMES if best[1]]
-    names = ", ".join(each.path.resolve().name for each in sets)
-    log.info("%s on %s: DER %.2f with %s", model.name, names, der(best), ", ".join(chosen))
-    if out:
-        provenance = card.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der(best), 3)})
-        card = card.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance})
-        save_with_embedding(out, network, card, embedding)
-    return der(best)
-
-
-def tune_and_compare(adapted: Path, original: Path, dev: Path, config: Config) -> None:
-    """Tune an adapted model in place, and say so if the model it came from is the better one."""
-    if tune(original, dev, config) < tune(adapted, dev, config, adapted):
-        log.warning("adaptation raised the DER on %s; %s is unchanged, and is the better model there", dev, original)
+    names = ", ".join(path.resolve().name for path in dev)
+    log.info("%s on %s: DER %.2f with %s", model.name, names, der, ", ".join(chosen))
+    provenance = card.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der, 3)})
+    copy_model(model, out, card.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance}))

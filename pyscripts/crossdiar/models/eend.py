@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from crossdiar.config import ModelConfig
+from crossdiar.config.verification import AdapterConfig
 from crossdiar.data.fbank import FRAMES_PER_SECOND
+from crossdiar.models.adapters import Adapter
 from crossdiar.models.conformer import ConformerBlock
 from crossdiar.models.subsampling import SUBSAMPLING, Subsampler, subsampled
 
@@ -37,6 +39,11 @@ class Eend(nn.Module):
     def __init__(self, config: ModelConfig, embedding_size: int) -> None:
         super().__init__()
         self.config, self.embedding_size = config, embedding_size
+        self.adapters = nn.ModuleList()
+
+    def add_adapters(self, config: AdapterConfig) -> None:
+        """One domain's: after the subsampler, and after each block."""
+        self.adapters.extend(Adapter(self.config.width, -1, 1, config) for _ in range(len(self.blocks) + 1))
 
     @property
     def device(self) -> torch.device:
@@ -56,8 +63,11 @@ class Eend(nn.Module):
         else:
             inside = valid_frames(lengths, frames)[:, :, None].to(features.dtype)
             features = (features - (features * inside).sum(1, keepdim=True) / lengths[:, None, None]) * inside
-        hidden = self.subsampler(features if kept is None else features * kept, lengths)
-        return self.join([hidden := block(hidden, valid) for block in self.blocks])
+        hidden = self._adapt(0, self.subsampler(features if kept is None else features * kept, lengths))
+        return self.join([hidden := self._adapt(n, block(hidden, valid)) for n, block in enumerate(self.blocks, 1)])
+
+    def _adapt(self, place: int, hidden: Tensor) -> Tensor:
+        return self.adapters[place](hidden, hidden.new_zeros(1, dtype=torch.long)) if self.adapters else hidden
 
     def join(self, blocks: list[Tensor]) -> Tensor:
         return blocks[-1]

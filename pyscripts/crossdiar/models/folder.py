@@ -1,27 +1,48 @@
 """A diarization model on disk: an EEND and, where it links speakers, an embedding beside it."""
 
+import re
 import shutil
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
-from crossdiar.config import AdaptationConfig, DecodingConfig, FeatureConfig, ModelConfig, Section
+from pydantic import AfterValidator, PositiveFloat
+from torch import nn
+
+from crossdiar.config import AdaptationConfig, DecodingConfig, FeatureConfig, ModelConfig, Section, write_yaml
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
+from crossdiar.config.verification import AdapterConfig
 from crossdiar.errors import CrossdiarError
 from crossdiar.files import atomic_path
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
 from crossdiar.models.speaker_folder import load_speaker_model
-from crossdiar.models.storage import FORMAT, load_weights, read_card_as, refuse_other_config, save_model
+from crossdiar.models.storage import CARD, FORMAT, load_weights, read_card_as, refuse_other_config, save_model
 
-EMBEDDING, ONNX_EMBEDDING = "embedding", "embedding.onnx"
+EMBEDDING, ONNX_EMBEDDING, DOMAINS = "embedding", "embedding.onnx", "domains"
+AUTO_DOMAIN, SOURCE_DOMAIN = "auto", "source"
+
+
+def check_domain_name(name: str) -> str:
+    """It names a folder too."""
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name in (AUTO_DOMAIN, SOURCE_DOMAIN):
+        raise CrossdiarError(f"{name!r} cannot name a domain: use letters, digits and -, and neither auto nor source")
+    return name
 
 
 class Provenance(Section):
-    method: Literal["pretrain", "finetune", "dann"] = "pretrain"
+    method: str = "pretrain"
     target_labels: bool = False
     tuned_on: str | None = None
     dev_der: float | None = optional(None)
+
+
+class Signature(Section):
+    """Of a domain's audio. inference/domains.py makes and uses it."""
+
+    mean: list[float]
+    spread: list[PositiveFloat]
+    limit: float
 
 
 class ModelCard(Section):
@@ -32,6 +53,9 @@ class ModelCard(Section):
     decoding: DecodingConfig
     linking: LinkingConfig | None = optional(None)
     adaptation: AdaptationConfig  # what `crossdiar adapt` starts from: a small model needs other rates than a large one
+    domains: list[Annotated[str, AfterValidator(check_domain_name)]] = optional([])
+    adapters: AdapterConfig | None = optional(None)  # this and the next are a domain's
+    signature: Signature | None = optional(None)
 
 
 def make_eend(config: ModelConfig, num_bins: int) -> Eend:
@@ -42,10 +66,13 @@ def read_card(path: Path) -> ModelCard:
     return read_card_as(ModelCard, path)
 
 
-def load_model(path: Path) -> tuple[Eend, ModelCard]:
+def load_model(path: Path, base: Path | None = None) -> tuple[Eend, ModelCard]:
+    """A domain's folder has only its adapters, and `base` has the rest."""
     card = read_card(path)
     network = make_eend(card.model, card.features.num_bins)
-    load_weights(network, path)
+    if card.adapters:
+        network.add_adapters(card.adapters)
+    load_weights(network, path, base)
     return network.eval(), card
 
 
@@ -58,7 +85,9 @@ def embedding_of(path: Path, card: ModelCard) -> Path | None:
     raise CrossdiarError(f"{path}: its config links speakers, but it has no {EMBEDDING}/; copy the whole folder")
 
 
-def save_with_embedding(path: Path, network: Eend, card: ModelCard, embedding: Path | None, half: bool = False) -> None:
+def save_with_embedding(
+    path: Path, network: nn.Module, card: ModelCard, embedding: Path | None, half: bool = False
+) -> None:
     """The card goes last, so a folder that has it is whole."""
     refuse_other_config(path)
     if embedding and embedding.suffix.lower() == ".onnx":
@@ -69,3 +98,24 @@ def save_with_embedding(path: Path, network: Eend, card: ModelCard, embedding: P
         save_model(path / EMBEDDING, speaker_model, speaker_model.card, half)
         (path / ONNX_EMBEDDING).unlink(missing_ok=True)
     save_model(path, network, card, half)
+
+
+def copy_model(model: Path, out: Path, card: ModelCard | None = None) -> None:
+    """With its domains, and with another card if one is given."""
+    network, own = load_model(model)
+    for name in own.domains:
+        adapted, its_card = load_model(path := model / DOMAINS / name, model)
+        _save_domain(out, name, adapted, its_card, embedding_of(path, its_card))
+    save_with_embedding(out, network, card or own, embedding_of(model, own))
+
+
+def add_domain(model: Path, name: str, network: Eend, card: ModelCard, embedding: Path | None) -> None:
+    """`network` is the model's own, with adapters."""
+    _save_domain(model, name, network, card, embedding)
+    own = read_card(model)
+    write_yaml(model / CARD, own.model_copy(update={"domains": sorted({*own.domains, name})}))
+
+
+def _save_domain(model: Path, name: str, network: Eend, card: ModelCard, embedding: Path | None) -> None:
+    adapters = nn.ModuleDict({"adapters": network.adapters})
+    save_with_embedding(model / DOMAINS / name, adapters, card.model_copy(update={"domains": []}), embedding)

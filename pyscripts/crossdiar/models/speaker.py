@@ -20,7 +20,7 @@ _TYPICAL, _SPREAD = -4, 3  # of the features, in nats from their mean energy
 
 
 class SpeakerNetwork(nn.Module):
-    def __init__(self, config: SpeakerModelConfig, num_bins: int) -> None:
+    def __init__(self, config: SpeakerModelConfig, num_bins: int, whitenings: int = 0) -> None:
         super().__init__()
         self.config = config
         self.bins = slice(config.edge_bins[0], num_bins - config.edge_bins[1])
@@ -32,6 +32,8 @@ class SpeakerNetwork(nn.Module):
         self.project = nn.Linear(self.pooling.output_size, config.embedding_size, bias=False)
         self.centre = nn.BatchNorm1d(config.embedding_size, affine=False)
         self.adapters = nn.ModuleDict()
+        size = config.embedding_size
+        self.whitenings = nn.ModuleList(nn.Linear(size, size).requires_grad_(False) for _ in range(whitenings))
 
     def add_adapters(self, config: AdapterConfig, domains: int) -> None:
         for place, (bins, channels) in enumerate(self.backbone.places):
@@ -70,7 +72,11 @@ class SpeakerNetwork(nn.Module):
         """Batch by parts by size: an embedding for each row of `weights`, which says how much each frame counts."""
         pooled = self.pooling.of_parts(frames, weights)
         embeddings = self.centre(self.project(self.pooled_norm(pooled.flatten(0, 1))).float())
-        return self._adapt("embedding", embeddings.unflatten(0, weights.shape[:2]), domains)
+        embeddings = self._adapt("embedding", embeddings.unflatten(0, weights.shape[:2]), domains)
+        with torch.autocast(frames.device.type, enabled=False):
+            for whitening in self.whitenings:
+                embeddings = whitening(F.normalize(embeddings.float(), dim=2))
+        return embeddings
 
     def forward(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
         frames = self.frames(normalized, lengths, domains)

@@ -1,11 +1,13 @@
 """A speaker model on disk: the embedding, and with adapters the domain classifier that steers them."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
 from torch import Tensor, nn
 
 from crossdiar.config import FeatureConfig, Section
+from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.models.speaker import DomainClassifier, SpeakerNetwork
 from crossdiar.models.storage import FORMAT, load_weights, read_card_as
@@ -19,6 +21,7 @@ class SpeakerCard(Section):
     domains: list[str] = []
     classifier: SpeakerModelConfig | None = None
     adapters: AdapterConfig | None = None
+    whitenings: Annotated[int, Field(ge=0, le=1000)] = optional(0)  # one for each time that it was adapted
     threshold: float | None = None  # the cosine at which false alarms equalled misses on a dev set
 
 
@@ -26,7 +29,7 @@ class SpeakerModel(nn.Module):
     def __init__(self, card: SpeakerCard) -> None:
         super().__init__()
         bins, domains = card.features.num_bins, len(card.domains)
-        self.card, self.network = card, SpeakerNetwork(card.model, bins)
+        self.card, self.network = card, SpeakerNetwork(card.model, bins, card.whitenings)
         self.classifier = DomainClassifier(card.classifier, bins, domains) if card.classifier else None
         if card.adapters:
             self.network.add_adapters(card.adapters, domains)

@@ -46,9 +46,11 @@ def read_card_as(card: type[Card], path: Path) -> Card:
     return validate(card, values, path / CARD)
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
+def load_weights(network: nn.Module, path: Path, base: Path | None = None) -> None:
+    """Those that `path` lacks come from `base`."""
     try:
-        network.load_state_dict(safetensors.torch.load_file(path / WEIGHTS))
+        shared = safetensors.torch.load_file(base / WEIGHTS) if base else {}
+        network.load_state_dict(shared | safetensors.torch.load_file(path / WEIGHTS))
     except (safetensors.SafetensorError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:300]
         raise CrossdiarError(f"{path / WEIGHTS}: damaged, or not the weights that {CARD} describes: {cause}") from None

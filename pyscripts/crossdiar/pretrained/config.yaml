@@ -27,14 +27,14 @@ linking:
   distance: 0.24
   chance_seconds: 2.5
 adaptation:
-  epochs: 10
+  epochs: 5
   steps_per_epoch: 30
   batch_size: 16
   chunk_seconds: 16.0
   optimizer: muon
-  learning_rate: 0.001
+  learning_rate: 0.0005
   schedule: linear
-  warmup_steps: 20
+  warmup_steps: 10
   milestones:
   - 5
   - 10
@@ -42,7 +42,7 @@ adaptation:
   - 40
   weight_decay: 0.0
   gradient_clip: 5.0
-  average_last: 3
+  average_last: 1
   spec_augment:
     frequency_masks: 2
     frequency_bins: 8

@@ -43,7 +43,7 @@ def pack_speech(
             speakers.update(found)
             for speaker, clips in found.items():
                 for speed in speeds:
-                    yield Session(speaker, speed, name), [_at_speed(clip, speed) for clip in clips]
+                    yield Session(speaker, speed, name), [at_speed(clip, speed) for clip in clips]
 
     samples = write_part(out, share, sample_rate, sessions())
     if silent:
@@ -63,7 +63,7 @@ def _with_known_speakers(folder: DataFolder) -> list[str]:
     return sorted(known & folder.audio.keys())
 
 
-def _at_speed(clip: np.ndarray, speed: float) -> np.ndarray:
+def at_speed(clip: np.ndarray, speed: float) -> np.ndarray:
     return clip if speed == 1 else soxr.resample(clip, speed, 1, "MQ")
 
 

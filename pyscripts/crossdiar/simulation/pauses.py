@@ -22,9 +22,10 @@ def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: in
     """One file for each of up to `count` recordings of single speakers."""
     audio, written = open_folder(source).audio, 0
     for name in progress(np.random.default_rng(seed).permutation(sorted(audio)).tolist(), "cutting pauses"):
-        noise = _joined_pauses(read_audio(audio[name], sample_rate)[0], sample_rate)
-        if len(noise) >= SHORTEST_SECONDS * sample_rate:
-            write_audio(out / f"pauses-{written:05d}.wav", noise / np.abs(noise).max(), sample_rate)
+        samples = read_audio(audio[name], sample_rate)[0]
+        speech = detect_speech(samples, sample_rate)
+        if len(speech) and len(noise := join_pauses(samples, speech, sample_rate)):
+            write_audio(out / f"pauses-{written:05d}.wav", noise, sample_rate)
             if (written := written + 1) == count:
                 break
     if not written:
@@ -32,9 +33,8 @@ def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: in
     log.info("%s: the pauses of %d recordings", out, written)
 
 
-def _joined_pauses(samples: np.ndarray, rate: int) -> np.ndarray:
-    if not len(speech := detect_speech(samples, rate)):
-        return samples[:0]
+def join_pauses(samples: np.ndarray, speech: np.ndarray, rate: int) -> np.ndarray:
+    """What lies between the stretches of `speech`, at full scale; or nothing, if that is too little for a noise."""
     margin, fade = round(MARGIN_SECONDS * rate), round(FADE_SECONDS * rate)
     pauses = np.concatenate([[-margin], speech.ravel(), [len(samples) + margin]]).reshape(-1, 2)
     rise, joined = np.sin(np.linspace(0, np.pi / 2, fade)), np.zeros(fade)
@@ -42,4 +42,5 @@ def _joined_pauses(samples: np.ndarray, rate: int) -> np.ndarray:
         piece = samples[start + margin : max(end - margin, 0)]
         if len(piece) >= SHORTEST_PIECE_SECONDS * rate and piece.any() and len(joined) < LONGEST_SECONDS * rate:
             joined = np.concatenate([joined[:-fade], joined[-fade:] * rise[::-1] + piece[:fade] * rise, piece[fade:]])
-    return joined[: LONGEST_SECONDS * rate]
+    joined = joined[: LONGEST_SECONDS * rate]
+    return joined / np.abs(joined).max() if len(joined) >= SHORTEST_SECONDS * rate else joined[:0]

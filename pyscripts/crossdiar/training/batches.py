@@ -66,11 +66,11 @@ def fit_speakers(talking: np.ndarray, labelled: np.ndarray, speakers: int) -> tu
     A model of one output detects speech, whoever's it is.
     """
     if speakers == 1:
-        return talking.sum(axis=1, keepdims=True) > 0, labelled
+        return talking.sum(axis=1, keepdims=True).clip(max=1), labelled
     if talking.shape[1] <= speakers:
         return np.pad(talking, ((0, 0), (0, speakers - talking.shape[1]))), labelled
     order = np.argsort(-talking[labelled].sum(axis=0), kind="stable")
-    return talking[:, order[:speakers]], labelled & ~talking[:, order[speakers:]].any(axis=1)
+    return talking[:, order[:speakers]], labelled & (talking[:, order[speakers:]].sum(axis=1) < 0.5)
 
 
 def make_part(stream: Stream, chunks: Sequence[Chunk], speakers: int) -> Part:
@@ -117,8 +117,8 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         self.streams, self.speakers, self.num_bins, self.augment = streams, speakers, num_bins, augment
         self.pass_chunks, self.rank, self.processes = pass_chunks, rank, processes
         self.steps_per_pass = -(-len(streams[-1]) // streams[-1].per_step)
-        sizes = [stream.per_step for stream in streams]
-        self.domain_chance = max(sizes) / sum(sizes) if len(streams) > 1 else None
+        sizes = [sum(stream.per_step for stream in streams if stream.domain == domain) for domain in (SOURCE, TARGET)]
+        self.domain_chance = max(sizes) / sum(sizes) if all(sizes) else None
 
     def __getitem__(self, step: int) -> list[Part]:
         parts = []

@@ -1,6 +1,7 @@
 """The one training loop. Runs differ only in their batches, their objective and what is trainable."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -73,15 +74,19 @@ class Trainer:
         self.steps = config.epochs * self.steps_per_epoch
         self.monitor = Monitor(self.state, processes, self.steps, self.batches.domain_chance)
 
-    def run(self, checkpoint: Path, history: Path, dev: DevParts | None = None) -> None:
-        """Train to the end, from the checkpoint if there is one, and leave the averaged weights in the model."""
+    def run(self, checkpoint: Path, history: Path, dev: DevParts | None = None, deadline: float = math.inf) -> None:
+        """Train to the end, from the checkpoint if there is one, and leave the averaged weights in the model.
+
+        A single process also ends at `deadline`, on the monotonic clock.
+        """
         state, device = self.state, self.processes.device
         if checkpoint.exists():
             state.restore(checkpoint, device)
             self.monitor = Monitor(state, self.processes, self.steps, self.batches.domain_chance)
             log.info("going on from step %d of %s", state.step, checkpoint)
         with self.processes.catching_stop_signals():
-            log.info("training on %d x %s in %s", self.processes.count, device.type, self.objective.precision)
+            precision = str(self.objective.precision).removeprefix("torch.")
+            log.info("training on %d x %s in %s", self.processes.count, device.type, precision)
             last_save = time.monotonic()
             for parts in self.load():
                 overdue = time.monotonic() - last_save >= 60 * self.compute.checkpoint_minutes
@@ -92,6 +97,11 @@ class Trainer:
                     last_save = time.monotonic()
                 if stop and state.step < self.steps:
                     raise Preempted(f"stopped by a signal at step {state.step}; run the same command to go on")
+                if time.monotonic() > deadline and state.step < self.steps:
+                    log.info("the time is up at step %d of %d", state.step, self.steps)
+                    self.monitor.check()
+                    state.add_to_average()
+                    break
         if self.processes.is_first:
             self.monitor.write_history(history)
         self.objective.load_state_dict(state.average)

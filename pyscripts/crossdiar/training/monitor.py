@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.errors import Diverged
 from crossdiar.files import write_lines
 from crossdiar.progress import SECONDS_BETWEEN_LINES, time_left
 from crossdiar.training.checkpoint import TrainingState
@@ -37,7 +37,7 @@ class Monitor:
         """The sums since the last point. Call it before saving anything."""
         loss, domain_loss, domains_right, gradient_norm = self.processes.add_up(self._sums)
         if not math.isfinite(loss + domain_loss + gradient_norm):
-            raise CrossdiarError(
+            raise Diverged(
                 f"the loss or its gradient turned NaN or infinite by step {self.state.step}, so training has stopped; "
                 "the last checkpoint stands. A lower learning_rate or precision: float32 may help."
             )

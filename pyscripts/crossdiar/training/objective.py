@@ -60,13 +60,19 @@ class DiarizationObjective(Objective):
     The head descends lambda times its own loss. The gradient is reversed on its way into the encoder, which ascends it.
     """
 
-    def __init__(self, network: Eend, features: FeatureConfig, dann: AdaptationConfig | None = None) -> None:
+    def __init__(
+        self,
+        network: Eend,
+        features: FeatureConfig,
+        dann: AdaptationConfig | None = None,
+        adapter_rate_factor: float = 1,
+    ) -> None:
         super().__init__(features)
-        self.network, self.dann = network, dann
+        self.network, self.dann, self.adapter_rate_factor = network, dann, adapter_rate_factor
         self.domain_head = DomainHead(dann.pooling, network.embedding_size) if dann else None
 
     def hidden_matrices(self) -> list[Tensor]:
-        return self.network.hidden_matrices()
+        return [matrix for matrix in self.network.hidden_matrices() if matrix.requires_grad]
 
     def domain_weight(self, progress: float) -> float:
         """Lambda, which rises from near zero while the new head is still guessing (Ganin et al. 2016)."""
@@ -76,9 +82,10 @@ class DiarizationObjective(Objective):
         return self.dann.domain_weight * ramp
 
     def rate_factors(self) -> dict[Tensor, float]:
-        if not (self.dann and self.domain_head):
-            return {}
-        return dict.fromkeys(self.domain_head.parameters(), self.dann.head_rate_factor)
+        factors: dict[Tensor, float] = dict.fromkeys(self.network.adapters.parameters(), self.adapter_rate_factor)
+        if self.dann and self.domain_head:
+            factors |= dict.fromkeys(self.domain_head.parameters(), self.dann.head_rate_factor)
+        return factors
 
     def encode(self, part: Part) -> tuple[Tensor, Tensor | None]:
         """The encoder's frames and, where some are padding, which are not."""

@@ -1,16 +1,16 @@
 """Pre-training, fine-tuning and DANN: each sets up its streams and its objective, runs the loop and saves a model."""
 
 import logging
+import math
 import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
 
-from crossdiar.config import ComputeConfig, Config, Section, TrainingConfig
+from crossdiar.config import AdaptationConfig, ComputeConfig, Config, Section, TrainingConfig
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
@@ -37,7 +37,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
     refuse_to_overwrite(out, source, dev, start)
     settings = config.training
     with join_processes(config.compute.device) as processes:
-        run = _Run(config, settings, out, processes)
+        run = Run(config, settings, out, processes)
         frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
@@ -69,26 +69,25 @@ def adapt(
     out: Path,
     source: Path | None = None,
     dev: Path | None = None,
-    method: Literal["dann", "finetune"] = "dann",
+    method: str = "dann",
     use_labels: bool = True,
-) -> bool:
-    """Adapt a model with `config.adaptation`. DANN uses whichever target labels there are, unless told not to.
-
-    Of several processes, returns True in the one that saved the model.
-    """
+) -> None:
+    """Train the EEND with `config.adaptation`. DANN uses whichever target labels there are, unless told not to."""
     refuse_to_overwrite(out, model, target, source, dev)
     if method == "dann" and not source:
         raise CrossdiarError("DANN trains on both domains: give the pre-training mixtures with --source")
     if method == "finetune" and not use_labels:
         raise CrossdiarError("fine-tuning needs target labels; DANN works without")
     network, card = load_model(model)
+    if card.domains:
+        raise CrossdiarError(f"{model}: has domains, which training its EEND would undo; leave out --no-tuning")
     config, settings = config.model_copy(update={"features": card.features}), config.adaptation
     with join_processes(config.compute.device) as processes:
-        run = _Run(config, settings, out, processes)
+        run = Run(config, settings, out, processes)
         corpus = run.open(target, "target", use_labels) if method == "dann" else run.open_labelled(target, "target")
-        frames = _shared_chunk_frames(corpus, settings.chunk_seconds)
+        frames = shared_chunk_frames(corpus, settings.chunk_seconds)
         if method == "dann" and source:
-            from_target = min(max(round(settings.target_share * settings.batch_size), 1), settings.batch_size - 1)
+            from_target = target_chunks(settings)
             streams = [
                 Stream(
                     run.open_labelled(source, "source"),
@@ -108,10 +107,14 @@ def adapt(
         card = card.model_copy(update={"provenance": provenance, "adaptation": settings})
         depends_on = [model / WEIGHTS, target, *([source] if source else [])]
         run.train(objective, streams, dev, card, depends_on, (method, corpus.has_labels), embedding_of(model, card))
-        return processes.is_first
 
 
-def _shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
+def target_chunks(settings: AdaptationConfig) -> int:
+    """Of each of DANN's batches."""
+    return min(max(round(settings.target_share * settings.batch_size), 1), settings.batch_size - 1)
+
+
+def shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
     """No longer than a typical target recording, or the domain head would tell the domains apart by length."""
     lengths = np.sort(target.fbank_frames)
     typical = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 4)]  # three quarters of the audio fills it
@@ -137,7 +140,7 @@ def make_batches(
     )
 
 
-class _Run:
+class Run:
     def __init__(self, config: Config, settings: TrainingConfig, out: Path, processes: Processes) -> None:
         refuse_other_config(out)
         self.config, self.settings, self.out, self.processes = config, settings, out, processes
@@ -160,6 +163,7 @@ class _Run:
         depends_on: Sequence[Path],
         variant: object = None,
         embedding: Path | None = None,
+        deadline: float = math.inf,
     ) -> None:
         # A checkpoint is named after all that shaped it. A changed run then starts afresh, and loses nothing.
         sections: list[Section] = [card.features, card.model, self.settings]
@@ -168,9 +172,9 @@ class _Run:
         batches = make_batches(objective, streams, self.settings, self.config.compute, self.processes)
         dev_parts = partial(batches.fixed_parts, dev_stream) if dev_stream else None
         trainer = Trainer(objective, batches, self.settings, self.config.compute, self.processes)
-        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts)
+        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts, deadline)
         self.processes.wait_for_all()
         if self.processes.is_first:
             save_with_embedding(self.out, objective.network, card, embedding)
             shutil.rmtree(self.out / SCRATCH, ignore_errors=True)
-            log.info("saved the model in %s", self.out)
+            log.debug("saved the model in %s", self.out)

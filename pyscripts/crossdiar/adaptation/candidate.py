@@ -1,0 +1,111 @@
+"""The adapted model as it is built: first its embedding, then its EEND, and last its settings."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+
+from crossdiar.adaptation.excerpts import Excerpt, some_of_length
+from crossdiar.adaptation.methods import PARTS
+from crossdiar.adaptation.request import Request
+from crossdiar.adaptation.student import Material, train_student
+from crossdiar.adaptation.target import Reference, Target, as_folder
+from crossdiar.adaptation.teacher import Labels, hear_excerpts, teach
+from crossdiar.adaptation.whitening import whiten
+from crossdiar.config import Config
+from crossdiar.data.audio import write_audio
+from crossdiar.inference.decoding import decode
+from crossdiar.inference.diarizer import Diarizer, Heard
+from crossdiar.inference.extractors import OwnExtractor
+from crossdiar.inference.tuning import DevSet, best_settings
+from crossdiar.models.folder import Provenance, embedding_of, load_model
+from crossdiar.simulation.rendering import mix
+from crossdiar.training.speaker_runs import train_further
+
+TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
+VOICES_SHARE_OF_TIME = 0.25
+
+
+class Candidate:
+    def __init__(self, request: Request, config: Config, parts: frozenset[str], work: Path) -> None:
+        self.request, self.config, self.parts, self.work = request, config, parts, work
+        self.network, self.start = load_model(request.model)
+        self.embedding, self.done = embedding_of(request.model, self.start), set[str]()
+        self.eend_folder = work / "eend"
+        linking = config.linking if self.start.linking else None
+        self.card = self.start.model_copy(update={"decoding": config.decoding, "linking": linking})
+
+    def diarizer(self) -> Diarizer:
+        return Diarizer(self.network, self.card, self.config.compute.device, self.embedding)
+
+    def adapt(self, target: Target, heard: Mapping[Excerpt, Heard], deadline: float) -> None:
+        """`heard` is what the starting model made of the excerpts to train on."""
+        heard = self._adapt_embedding(target, heard, deadline)
+        material = Material(self._labels(target, heard), self.work / "student", self.card.features.sample_rate)
+        labelled = [excerpt.path for excerpt in heard if excerpt.labelled]
+        model, source, out = self.request.model, self.request.source, self.eend_folder
+        if trained := train_student(model, material, labelled, self.parts, self.config, source, out, deadline):
+            self.network, card = load_model(out)
+            self.card = self.card.model_copy(update={"adapters": card.adapters, "adaptation": self.config.adaptation})
+            self.done |= trained
+
+        reference = labels = target.for_tuning()
+        if not reference and "settings" in self.parts:
+            reference = self._degraded(list(heard), material)
+        used_labels = self.start.provenance.target_labels or bool(labelled)
+        provenance = Provenance(method="+".join(sorted(self.done)) or "settings", target_labels=used_labels)
+        if reference:
+            dev = DevSet(reference.folder, self.diarizer(), self.config.scoring)
+            (decoding, linking), der = best_settings(
+                [dev], (self.card.decoding, self.card.linking), TUNING_MARGIN, bool(labels)
+            )
+            provenance = provenance.model_copy(update={"tuned_on": reference.name, "dev_der": round(der, 3)})
+            self.card = self.card.model_copy(update={"decoding": decoding, "linking": linking})
+        self.card = self.card.model_copy(update={"provenance": provenance})
+
+    def changes(self) -> list[str]:
+        changes = [what for part, what in PARTS.items() if part in self.done]
+        for section in "decoding", "linking":
+            old, new = (dict(getattr(card, section) or {}) for card in (self.start, self.card))
+            changes += [f"{section}.{key} from {old[key]} to {new[key]}" for key in old if old[key] != new[key]]
+        return changes
+
+    def _labels(self, target: Target, heard: Mapping[Excerpt, Heard]) -> Labels:
+        return teach(self.diarizer(), heard, target.known, self.request.num_speakers)
+
+    def _adapt_embedding(
+        self, target: Target, heard: Mapping[Excerpt, Heard], deadline: float
+    ) -> Mapping[Excerpt, Heard]:
+        """Returns what the model hears afterwards, which makes a better teacher. An ONNX model cannot be changed."""
+        extractor, settings = self.diarizer().extractor, self.config.target_audio
+        if not (self.embedding and isinstance(extractor, OwnExtractor)):
+            return heard
+        if "voices" in self.parts and not extractor.model.card.adapters:
+            banks = Material(self._labels(target, heard), self.work / "cut", extractor.fbank.config.sample_rate).voices
+            if len({session.speaker for session in banks["speech"].sessions}) > 1:
+                share = (1 - VOICES_SHARE_OF_TIME) * time.monotonic() + VOICES_SHARE_OF_TIME * deadline
+                train_further(self.config, settings.voices, self.embedding, banks, self.work / "voices", share)
+                heard = self._hear_with("voices", heard)
+        if "whitening" in self.parts:
+            labels = self._labels(target, heard)
+            if whiten(self.embedding, heard, labels, settings.whitening, self.work / "whitening"):
+                heard = self._hear_with("whitening", heard)
+        return heard
+
+    def _hear_with(self, part: str, heard: Mapping[Excerpt, Heard]) -> Mapping[Excerpt, Heard]:
+        self.embedding = self.work / part
+        self.done.add(part)
+        return hear_excerpts(self.diarizer(), list(heard))
+
+    def _degraded(self, excerpts: list[Excerpt], material: Material) -> Reference:
+        """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
+        labels = {each.path: material.labels[each.path] for each in some_of_length(excerpts, 1800)}
+        audio, turns = material.audio("tuning", labels, self.config, degraded=True), {}
+        habits = self.card.decoding.model_copy(update={"threshold": 0.5})
+        for clip, excerpt in enumerate(some_of_length(excerpts, 1800)):
+            copy = excerpt._replace(path=self.work / "degraded" / excerpt.path.name)
+            dry = audio.gather([(clip, 0)], round(excerpt.seconds * audio.rate))
+            write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
+            turns[copy] = list(decode(labels[excerpt.path], excerpt.seconds, habits))
+        return Reference(as_folder(self.request.target, turns), "the teacher")

@@ -1,0 +1,68 @@
+"""The target's audio as a student hears it: with the noise of other pauses added, and at times in one more room."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from crossdiar.adaptation.teacher import Labels
+from crossdiar.config import ChannelConfig
+from crossdiar.config.target_audio import DegradingConfig
+from crossdiar.data.audio import INT16_SCALE
+from crossdiar.data.fbank import Fbank
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.simulation.bank import Bank
+from crossdiar.simulation.rendering import DryAudio, context, loop_clip, read_responses
+from crossdiar.training.corpora import Chunk
+
+
+class DegradedAudio:
+    """A training corpus. `banks` has the `audio`, a clip for each of the labels' files, and `noise` and `rirs`."""
+
+    has_labels = True
+
+    def __init__(
+        self, labels: Labels, banks: dict[str, Bank], fbank: Fbank, config: DegradingConfig, seed: int
+    ) -> None:
+        self.banks, self.config, self.seed, self._fbank = banks, config, seed, fbank
+        self.path, self.rate = banks["audio"].path, banks["audio"].sample_rate
+        self.fbank_frames = banks["audio"].clips["length"].astype(np.int64) // fbank.shift
+        self._labels = list(labels.values())
+
+    def labels(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        talking = self._labels[chunk.recording][chunk.start : chunk.start + chunk.frames]
+        return np.pad(talking, ((0, chunk.frames - len(talking)), (0, 0))), np.arange(chunk.frames) < len(talking)
+
+    def inputs(self, chunks: Sequence[Chunk], frames: int) -> DryAudio:
+        per_frame = self.rate // OUTPUTS_PER_SECOND
+        stretches = [(chunk.recording, chunk.start * per_frame - self._fbank.margin) for chunk in chunks]
+        return self.gather(stretches, self._fbank.samples_needed(frames * SUBSAMPLING))
+
+    def gather(self, stretches: Sequence[tuple[int, int]], samples: int) -> DryAudio:
+        """From each (clip, first sample). What is done to a stretch follows from those two and the seed."""
+        audio, noises, (before, after) = self.banks["audio"], self.banks["noise"], context(self.rate)
+        tracks = np.zeros((len(stretches), 2, before + samples + after), np.int16)
+        gains, rooms = np.zeros((len(stretches), 2), np.float32), {}
+        for row, (clip, first) in enumerate(stretches):
+            rng = np.random.default_rng([self.seed, clip, abs(first)])
+            offset, length, power, _ = audio.clips[clip].item()
+            begin, end = max(first - before, 0), min(first + samples + after, length)
+            audio.read_into(tracks[row, 0, begin - first + before : end - first + before], offset + begin)
+            gains[row, 0], noise = 1, int(rng.integers(len(noises.clips)))
+            if rng.random() < self.config.noise:
+                loop_clip(noises, noise, int(rng.integers(noises.clips["length"][noise])), tracks[row, 1])
+                gains[row, 1] = np.sqrt(
+                    power / noises.clips["power"][noise] / 10 ** (rng.uniform(*self.config.snr) / 10)
+                )
+            if rng.random() < self.config.reverb:
+                rooms[row, 0] = int(rng.integers(len(self.banks["rirs"].clips)))
+        return DryAudio(
+            torch.from_numpy(tracks),
+            torch.from_numpy(gains / np.float32(INT16_SCALE)),
+            list(rooms),
+            read_responses(self.banks["rirs"], list(rooms.values()), self.rate),
+            read_responses(None, [], self.rate),
+            [ChannelConfig()] * len(stretches),
+            self.rate,
+        )

@@ -1,0 +1,139 @@
+"""`crossdiar adapt`: listen, adapt, check, and keep the better model."""
+
+import logging
+import math
+import os
+import shutil
+import time
+from pathlib import Path
+
+from crossdiar import __version__
+from crossdiar.adaptation.account import FILE, Account, Scores, read_account, worth_labelling
+from crossdiar.adaptation.candidate import Candidate
+from crossdiar.adaptation.check import check
+from crossdiar.adaptation.excerpts import some_of_length
+from crossdiar.adaptation.methods import THE_PAPERS, parts_of
+from crossdiar.adaptation.request import Request
+from crossdiar.adaptation.target import Target
+from crossdiar.adaptation.teacher import clear_speech_seconds, hear_excerpts, teach
+from crossdiar.config import ComputeConfig, Config
+from crossdiar.data.prepare import refuse_to_overwrite
+from crossdiar.data.sources import as_id
+from crossdiar.errors import CrossdiarError, Diverged
+from crossdiar.files import locked
+from crossdiar.fingerprints import digest, fingerprint
+from crossdiar.inference.diarizer import Diarizer
+from crossdiar.inference.domains import signature_of
+from crossdiar.inference.tuning import DevSet
+from crossdiar.models.folder import add_domain, check_domain_name, copy_model, read_card, save_with_embedding
+from crossdiar.models.storage import CARD, refuse_other_config
+
+WORK, HISTORY = ".adapting", "history.jsonl"
+LEAST_SPEECH_SECONDS = 90  # to teach from. Labels or DANN make do with any
+CHECK_SECONDS = 1200
+AUDIO_FOR_A_MINUTE = 900  # the seconds that are used for each of --max-minutes
+HEARINGS_AFTER_TRAINING = 8  # what tuning and the check cost, in passes over the audio
+
+log = logging.getLogger(__name__)
+
+
+def default_config(model: Path) -> Config:
+    sections = read_card(model).model_dump(include={"adaptation", "decoding", "linking"})
+    return Config(**sections, compute=ComputeConfig(checkpoint_minutes=0.5))
+
+
+def adapt(request: Request, config: Config | None = None) -> Account:
+    """Leave the adapted model in `request.out`, or the starting one if that is no worse."""
+    deadline, out = time.monotonic() + 60 * (request.max_minutes or math.inf), request.out
+    card, target = read_card(request.model), Target(request)
+    parts = parts_of(request.method + "+adapters" * bool(card.domains), target.has_labels, bool(request.source))
+    domain = request.domain or as_id(request.target.resolve().name)
+    _refuse(request, parts, domain)
+    config = (config or default_config(request.model)).model_copy(update={"features": card.features})
+    account = Account(_job(request, config))
+    with locked(out):
+        if (out / FILE).exists() and (out / CARD).exists() and read_account(out).job == account.job:
+            log.info("%s is up to date", out)
+            return read_account(out)
+        candidate = Candidate(request, config, parts, out / WORK / account.job)
+        _adapt_and_judge(candidate, target, account, deadline)
+        _save(candidate, target, account, domain)
+        shutil.rmtree(out / WORK, ignore_errors=True)
+    return account
+
+
+def _save(candidate: Candidate, target: Target, account: Account, domain: str) -> None:
+    """The card of an earlier model goes first, so that a mix of the two can never be loaded."""
+    out, card = candidate.request.out, candidate.card
+    for name in FILE, CARD, HISTORY:
+        (out / name).unlink(missing_ok=True)
+    if account.adapted and "adapters" not in candidate.parts:
+        save_with_embedding(out, candidate.network, card, candidate.embedding)
+    else:
+        copy_model(candidate.request.model, out)
+    if account.adapted and "adapters" in candidate.parts:
+        signature = signature_of([excerpt.path for excerpt in target.excerpts], card.features)
+        add_domain(
+            out, domain, candidate.network, card.model_copy(update={"signature": signature}), candidate.embedding
+        )
+    if (history := candidate.eend_folder / HISTORY).exists():
+        history.replace(out / HISTORY)
+    account.save(out)
+
+
+def _refuse(request: Request, parts: frozenset[str], domain: str) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise CrossdiarError("several processes can only train: add --no-tuning, and then run `crossdiar tune`")
+    refuse_to_overwrite(request.out, request.model, request.target, request.source, request.dev)
+    refuse_other_config(request.out)
+    out, model = request.out.resolve(), request.model.resolve()
+    if out in model.parents or model in out.parents:
+        raise CrossdiarError(f"{request.out}: holds the model {request.model}, or lies in it; write to another folder")
+    if "adapters" in parts:
+        check_domain_name(domain)
+    elif request.domain:
+        raise CrossdiarError("--domain names the domain that --method adapters adds")
+
+
+def _job(request: Request, config: Config) -> str:
+    options = {name: value for name, value in vars(request).items() if name != "out"}
+    inputs = {name: fingerprint(value) for name, value in options.items() if isinstance(value, Path)}
+    return digest([__version__, options | inputs, config.model_dump(exclude={"compute"})])
+
+
+def _adapt_and_judge(candidate: Candidate, target: Target, account: Account, deadline: float) -> None:
+    request, config = candidate.request, candidate.config
+    first = Diarizer.load(request.model, config.compute.device, domain="source")
+    first.check_options(request.num_speakers, None, None, False)
+    most = min(3600 * config.target_audio.most_hours, AUDIO_FOR_A_MINUTE * (request.max_minutes or math.inf))
+    target.cut(candidate.work / "audio", first.sample_rate, most)
+    account.note_audio(target.excerpts)
+
+    began = time.monotonic()
+    heard = hear_excerpts(first, target.excerpts)
+    before = {excerpt: first.decode(own, excerpt.recording) for excerpt, own in heard.items()}
+    deadline -= HEARINGS_AFTER_TRAINING * (time.monotonic() - began)
+    account.to_label = worth_labelling(before, before)
+    speech = clear_speech_seconds(teach(first, heard, target.known, None))
+    if speech < (least := 1 if candidate.parts <= THE_PAPERS else LEAST_SPEECH_SECONDS):
+        account.reason = f"there are {speech:.0f} seconds of clear speech, and it needs {least}"
+        return
+    try:
+        candidate.adapt(target, {excerpt: heard[excerpt] for excerpt in target.for_training}, deadline)
+    except Diverged:
+        account.reason = "training collapsed, as its loss turned NaN or infinite"
+        return
+    if not (changes := candidate.changes()):
+        account.reason = f"this model and this audio allow no part of the method {request.method}"
+        return
+
+    adapted = candidate.diarizer()
+    after = {each: adapted.decode(own, each.recording) for each, own in hear_excerpts(adapted, list(heard)).items()}
+    account.changes = changes
+    account.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)
+    for reference in target.for_scoring():
+        old, new = (DevSet(reference.folder, each, config.scoring).own_der() for each in (first, adapted))
+        account.ders.append(Scores(reference.name, old, new, reference.decides))
+    account.judge(request.always_keep)
+    if account.adapted:
+        account.to_label = worth_labelling(after, before)

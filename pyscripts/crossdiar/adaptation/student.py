@@ -1,0 +1,112 @@
+"""Train the EEND on what the teacher has said. Each part of the method adds a stream to its batches."""
+
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from crossdiar.adaptation.degrading import DegradedAudio
+from crossdiar.adaptation.harvest import pack_audio, pack_pauses, pack_rooms, pack_voices
+from crossdiar.adaptation.matching import pack_channel, plan_matched
+from crossdiar.adaptation.teacher import Labels
+from crossdiar.config import Config
+from crossdiar.config.target_audio import DegradingConfig
+from crossdiar.data.fbank import Fbank
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.models.folder import load_model
+from crossdiar.simulation.bank import Bank
+from crossdiar.simulation.plans import Plans, is_plan
+from crossdiar.training.batches import SOURCE, TARGET, Stream
+from crossdiar.training.corpora import Corpus, RenderedMixtures
+from crossdiar.training.objective import DiarizationObjective
+from crossdiar.training.processes import join_processes
+from crossdiar.training.runs import Run, shared_chunk_frames, target_chunks
+
+SPEEDS = (0.9, 1.0, 1.1)  # a voice at another speed passes for another voice
+_AS_IT_IS = DegradingConfig(noise=0, reverb=0)
+
+
+class Material:
+    """Banks cut from the target, each when it is first needed."""
+
+    def __init__(self, labels: Labels, work: Path, rate: int) -> None:
+        self.labels, self.work, self.rate = labels, work, rate
+
+    @cached_property
+    def sounds(self) -> dict[str, Bank]:
+        noise = pack_pauses(self.labels, self.work / "noise", self.rate)
+        return {"noise": noise, "rirs": pack_rooms(self.work / "rirs", self.rate)}
+
+    @cached_property
+    def voices(self) -> dict[str, Bank]:
+        return {"speech": pack_voices(self.labels, self.work / "voices", self.rate, SPEEDS), **self.sounds}
+
+    def audio(self, name: str, labels: Labels, config: Config, degraded: bool) -> DegradedAudio:
+        banks = {"audio": pack_audio(labels, self.work / name, self.rate), **self.sounds}
+        degrading = config.target_audio.degrading if degraded else _AS_IT_IS
+        return DegradedAudio(labels, banks, Fbank(config.features), degrading, config.adaptation.seed)
+
+    def matched(self, config: Config, source: Path | None) -> list[Corpus]:
+        casts = {"remixed": self.voices}
+        if source and is_plan(source) and len(self.voices["speech"].clips):
+            speech = Plans(source).banks["speech"]
+            channel = pack_channel(speech, self.voices["speech"], self.work / "channel")
+            casts["recast"] = {"speech": speech, "devices": channel, **self.sounds}
+        settings = config.target_audio.degrading, config.model.num_speakers, config.adaptation.seed
+        plans = (plan_matched(self.work / name, self.labels, banks, *settings) for name, banks in casts.items())
+        return [RenderedMixtures(each.path, config.features) for each in plans if each]
+
+
+def train_student(
+    start: Path,
+    material: Material,
+    labelled: Collection[Path],
+    parts: Collection[str],
+    config: Config,
+    source: Path | None,
+    out: Path,
+    deadline: float,
+) -> set[str]:
+    """Save the trained EEND in `out`, and return the parts that the material allowed."""
+    corpora = _target_corpora(material, labelled, parts, config, source)
+    if not corpora:
+        return set()
+    network, card = load_model(start)
+    settings, for_target = config.adaptation, config.adaptation.batch_size
+    seconds = min(settings.chunk_seconds, card.linking.window_seconds if card.linking else settings.chunk_seconds)
+    frames = round(seconds * OUTPUTS_PER_SECOND)
+    with join_processes(config.compute.device) as processes:
+        run, streams = Run(config, settings, out, processes), []
+        if "dann" in parts and source:
+            for_target, frames = target_chunks(settings), shared_chunk_frames(corpora[-1][1], seconds)
+            mixtures = run.open_labelled(source, "source")
+            streams.append(Stream(mixtures, SOURCE, settings.batch_size - for_target, frames, settings.seed))
+        for number, (_, corpus) in enumerate(corpora):
+            streams.append(Stream(corpus, TARGET, max((for_target + number) // len(corpora), 1), frames, settings.seed))
+        torch.manual_seed(settings.seed)
+        if "adapters" in parts:
+            network.requires_grad_(False).add_adapters(config.target_audio.adapters)
+            card = card.model_copy(update={"adapters": config.target_audio.adapters})
+        objective = DiarizationObjective(
+            network, card.features, settings if "dann" in parts else None, config.target_audio.adapter_rate_factor
+        )
+        run.train(objective, streams, None, card, [], deadline=deadline)
+    return {part for part, _ in corpora} | {"dann", "adapters"}.intersection(parts)
+
+
+def _target_corpora(
+    material: Material, labelled: Collection[Path], parts: Collection[str], config: Config, source: Path | None
+) -> list[tuple[str, Corpus]]:
+    """The labels are made hard: a student of soft ones keeps its teacher's doubts."""
+    hard = {path: talking > 0.5 for path, talking in material.labels.items()}
+    corpora = [("matched", corpus) for corpus in (material.matched(config, source) if "matched" in parts else [])]
+    if "finetune" in parts and labelled:
+        own = {path: hard[path] for path in labelled}
+        corpora.append(("finetune", material.audio("labelled", own, config, degraded="self-training" in parts)))
+    if "self-training" in parts:
+        corpora.append(("self-training", material.audio("taught", hard, config, degraded=True)))
+    elif "dann" in parts:
+        own = {path: talking if path in labelled else talking[:0] for path, talking in hard.items()}
+        corpora.append(("dann", material.audio("plain", own, config, degraded=False)))
+    return corpora

@@ -1,0 +1,45 @@
+"""Who talks when in each excerpt: by the user's labels, by another diarizer, or else by the model itself."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from crossdiar.adaptation.excerpts import Excerpt
+from crossdiar.data.activity import paint
+from crossdiar.data.rttm import Turn
+from crossdiar.inference.diarizer import Diarizer, Heard
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.progress import progress
+
+CLEAR_SPEECH = 0.9
+
+Labels = Mapping[Path, np.ndarray]  # for each audio file, frames by speakers: how likely it is that they talk
+
+
+def hear_excerpts(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> dict[Excerpt, Heard]:
+    return {excerpt: diarizer.hear(excerpt.path) for excerpt in progress(excerpts, "diarizing")}
+
+
+def teach(
+    diarizer: Diarizer, heard: Mapping[Excerpt, Heard], known: Mapping[Excerpt, list[Turn]], num_speakers: int | None
+) -> Labels:
+    """A part of a recording may lack some of its speakers, so for it `num_speakers` is only a limit."""
+    labels = {}
+    for excerpt, own in heard.items():
+        if excerpt in known:
+            labels[excerpt.path] = _frames_of(known[excerpt], excerpt.seconds)
+        else:
+            labels[excerpt.path] = diarizer.posteriors(own, num_speakers if excerpt.whole else None, num_speakers)
+    return labels
+
+
+def clear_speech_seconds(labels: Labels) -> float:
+    return sum(int((talking.sum(1) > CLEAR_SPEECH).sum()) for talking in labels.values()) / OUTPUTS_PER_SECOND
+
+
+def _frames_of(turns: Sequence[Turn], seconds: float) -> np.ndarray:
+    speakers, columns = np.unique([turn.speaker for turn in turns], return_inverse=True)
+    starts, ends = np.reshape([turn[:2] for turn in turns], (-1, 2)).T * OUTPUTS_PER_SECOND
+    shape = (int(np.ceil(seconds * OUTPUTS_PER_SECOND)), max(len(speakers), 1))
+    return paint(starts, ends, columns, shape).astype(np.float32)

@@ -1,0 +1,59 @@
+"""Audacity's label files: a start, an end and a text on each line, which for us names the speaker."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from crossdiar.data.rttm import Turn, parse_seconds
+from crossdiar.data.sources import as_id
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import read_text
+
+# Two times: with fractions, or apart by a tab. TIMIT's transcripts start with two whole numbers and a space.
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+[.,]\d+[ \t]|\d+\t)\s*\d[\d.,]*(\s|$)")
+_MOST_WORDS, _MOST_NAMES = 4, 40  # past these, the texts are what was said
+
+log = logging.getLogger(__name__)
+
+
+def labels_beside(audio: Path) -> Path | None:
+    """The audio's name with .txt, unless that is some other text, such as a transcript."""
+    if not (path := audio.with_suffix(".txt")).is_file():
+        return None
+    with path.open("rb") as file:
+        return path if _OPENING.match(file.read(200)) else None
+
+
+def read_audacity(path: Path) -> list[Turn]:
+    """Points mark no speech, and a line that starts with a backslash has a label's frequencies."""
+    turns = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        try:
+            if (fields := line.split()) and fields[0] != "\\" and (turn := _turn_in(fields)):
+                turns.append(turn)
+        except ValueError as error:
+            raise CrossdiarError(f"{path}:{number}: {error}") from None
+    names = {turn.speaker for turn in turns}
+    if names and (names == {""} or len(names) > _MOST_NAMES or max(len(name.split()) for name in names) > _MOST_WORDS):
+        log.warning("warning: %s: its labels are not speakers' names, and are not used", path)
+        return []
+    if nameless := [turn for turn in turns if not turn.speaker]:
+        raise CrossdiarError(f"{path}: the label at {nameless[0].start:g} s has no text; give it its speaker's name")
+    return sorted(turn._replace(speaker=as_id(turn.speaker)) for turn in turns)
+
+
+def _turn_in(fields: Sequence[str]) -> Turn | None:
+    if len(fields) < 2:
+        raise ValueError("an Audacity label is: start, end, speaker")
+    # Audacity has written its users' decimal commas, and never groups digits.
+    start, end = (
+        parse_seconds(text.replace(",", "."), what) for text, what in zip(fields, ("start", "end"), strict=False)
+    )
+    if end < start:
+        raise ValueError(f"the label ends at {fields[1]}, before its start at {fields[0]}")
+    return Turn(start, end, " ".join(fields[2:])) if end > start else None
+
+
+def audacity_lines(turns: Sequence[Turn]) -> Iterator[str]:
+    return (f"{start:.6f}\t{end:.6f}\t{speaker}" for start, end, speaker in turns)

@@ -1,0 +1,47 @@
+"""Which of a model's domains a recording is from.
+
+A domain is added without any audio of the others, so no classifier can be trained. Each has a signature in its place:
+how the spectrum of its quiet and of its loud moments varies from minute to minute.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from crossdiar.config import FeatureConfig
+from crossdiar.data.audio import read_audio
+from crossdiar.data.fbank import FRAMES_PER_SECOND, Fbank
+from crossdiar.models.eend import FEATURE_FLOOR
+from crossdiar.models.folder import Signature
+
+OPENING_FRAMES = 60 * FRAMES_PER_SECOND  # by which a recording is judged
+BANDS, QUANTILES, LEAST_SPREAD = 16, (0.1, 0.5, 0.9), 0.2
+REACH = 1.5  # times the distance within which nineteen of the domain's own twenty minutes lie
+
+
+def signature_of(files: Sequence[Path], features: FeatureConfig) -> Signature:
+    fbank = Fbank(features)
+    recordings = (fbank.of_recording(read_audio(file, features.sample_rate)[0]) for file in files)
+    minutes = (each.tensor_split(max(len(each) // OPENING_FRAMES, 1)) for each in recordings)
+    profiles = np.stack([_profile(minute) for own in minutes for minute in own])
+    mean, spread = profiles.mean(0), profiles.std(0) + LEAST_SPREAD
+    limit = REACH * max(np.quantile(np.square((profiles - mean) / spread).mean(1), 0.95), 1)
+    return Signature(mean=mean.round(3).tolist(), spread=spread.round(3).tolist(), limit=round(limit, 3))
+
+
+def likeliest_domain(signatures: Mapping[str, Signature], opening: Tensor) -> str | None:
+    """None where the recording is like no domain's."""
+    profile, costs = _profile(opening[:OPENING_FRAMES]), {}
+    for name, own in signatures.items():
+        if (distance := np.square((profile - own.mean) / own.spread).mean()) <= own.limit:
+            costs[name] = distance / 2 + np.log(own.spread).mean()
+    return min(costs, key=costs.__getitem__, default=None)
+
+
+def _profile(features: Tensor) -> np.ndarray:
+    bands = torch.adaptive_avg_pool1d(features.cpu().clamp_min(FEATURE_FLOOR), BANDS).double().numpy()
+    levels = np.quantile(bands, QUANTILES, axis=0)
+    return (levels - levels[-1].mean()).ravel()

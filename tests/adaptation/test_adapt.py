@@ -1,0 +1,265 @@
+"""`crossdiar adapt` as users meet it, from the included model and for a few steps."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from crossdiar import pretrained
+from crossdiar.adaptation import matching, run
+from crossdiar.adaptation.account import read_account
+from crossdiar.cli.main import main
+from crossdiar.data.audacity import audacity_lines
+from crossdiar.data.audio import write_audio
+from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.errors import CrossdiarError
+from crossdiar.files import locked, write_lines
+from crossdiar.fingerprints import fingerprint
+from crossdiar.inference.diarizer import Diarizer
+from crossdiar.models.folder import load_model, read_card, save_with_embedding
+from crossdiar.models.storage import save_model
+from crossdiar.simulation.generated import generate_noise, generate_sound
+from crossdiar.simulation.responses import band_pass
+from crossdiar.training.loop import Trainer
+from talks import talk
+from toys import RATE, untrained
+
+CALLS = {"one": "ABABBAAB", "two": "CDCDDCCD", "three": "ADADDAAD", "four": "CBCBBCCB"}
+BRIEF = "adaptation={epochs: 1, steps_per_epoch: 3, batch_size: 4, warmup_steps: 0}"
+
+
+@pytest.fixture(autouse=True)
+def few_mixtures(monkeypatch):
+    monkeypatch.setattr(matching, "MIXTURES", 10)
+    monkeypatch.setattr(run, "CHECK_SECONDS", 60)
+
+
+@pytest.fixture
+def calls(tmp_path):
+    for name, speakers in CALLS.items():
+        write_audio(tmp_path / "my calls" / f"{name}.wav", talk(speakers).samples, RATE)
+    return tmp_path / "my calls"
+
+
+def reference(pad=0.0):
+    turns = {name: talk(speakers).turns for name, speakers in CALLS.items()}
+    return {name: [Turn(start, end + pad, who) for start, end, who in own] for name, own in turns.items()}
+
+
+def adapt(target, out, *words, status=0):
+    assert main([str(word) for word in ("adapt", "--target", target, "--out", out, "--set", BRIEF, *words)]) == status
+    return None if status else read_account(out)
+
+
+def same_model(first, second):
+    files = ["model.safetensors", "embedding/model.safetensors"]
+    tensors = [[load_file(folder / file) for file in files] for folder in (first, second)]
+    return read_card(first) == read_card(second) and all(
+        one.keys() == other.keys() and all(torch.equal(one[name].float(), other[name].float()) for name in one)
+        for one, other in zip(*tensors, strict=True)
+    )
+
+
+def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_path, capsys):
+    marks = fingerprint(calls), fingerprint(pretrained.DIARIZATION)
+    account = adapt(calls, out := tmp_path / "mine", "--always-keep")
+    assert (fingerprint(calls), fingerprint(pretrained.DIARIZATION)) == marks
+    assert account.adapted and not account.check.collapsed and not account.ders
+    assert read_card(out).provenance.method == "matched+self-training+whitening"
+    assert not torch.equal(load_model(out)[0].head.weight, load_model(pretrained.DIARIZATION)[0].head.weight)
+    assert len(Diarizer.load(out)(calls / "one.wav").speakers) == 2
+    assert {stretch.recording for stretch in account.to_label} == set(CALLS)
+    assert not (out / run.WORK).exists()
+
+    said = capsys.readouterr().out
+    assert "centred the embedding" in said and "worth labelling" in said
+    written = (out / "model.safetensors").stat().st_mtime_ns
+    adapt(calls, out, "--always-keep")
+    assert capsys.readouterr().out == said and (out / "model.safetensors").stat().st_mtime_ns == written
+
+
+def sounds(generate):
+    return [np.tile(0.3 * generate(np.random.default_rng(seed), RATE), 4) for seed in range(6)]
+
+
+@pytest.mark.parametrize(
+    "recordings",
+    [
+        pytest.param(lambda: [np.zeros(200 * RATE)], id="silence"),
+        pytest.param(lambda: sounds(generate_noise), id="noise"),
+        pytest.param(lambda: sounds(generate_sound), id="music and tones"),
+        pytest.param(lambda: [talk("ABAB").samples], id="one short file"),
+        pytest.param(lambda: [np.zeros(0), np.zeros(100)], id="no audio"),
+    ],
+)
+def test_it_declines_where_there_is_too_little_speech(recordings, tmp_path, capsys):
+    for number, samples in enumerate(recordings()):
+        write_audio(tmp_path / "audio" / f"{number}.wav", samples, RATE)
+    account = adapt(tmp_path / "audio", tmp_path / "out")
+    assert not account.adapted and "clear speech" in account.reason
+    assert capsys.readouterr().out.startswith("Declined")
+    assert same_model(tmp_path / "out", pretrained.DIARIZATION)
+
+
+@pytest.mark.parametrize(
+    "setting", ["adaptation.learning_rate=3", "adaptation.learning_rate=1e30", "linking.distance=9"]
+)
+def test_a_collapse_gives_back_the_starting_model(calls, tmp_path, setting):
+    account = adapt(calls, tmp_path / "out", "--set", setting)
+    assert not account.adapted and "collapsed" in account.reason
+    assert same_model(tmp_path / "out", pretrained.DIARIZATION)
+
+
+def test_no_gain_gives_back_the_starting_model(calls, tmp_path):
+    account = adapt(calls, tmp_path / "out", "--method", "self-training", "--set", "adaptation.learning_rate=1e-12")
+    assert not account.adapted and "no steadier" in account.reason
+    assert same_model(tmp_path / "out", pretrained.DIARIZATION)
+
+
+def test_hidden_labels_change_nothing_but_the_account(calls, tmp_path):
+    adapt(calls, tmp_path / "bare", "--always-keep")
+    write_rttm(calls / "ref.rttm", reference(pad=0.8))
+    account = adapt(calls, tmp_path / "hidden", "--always-keep", "--labels", "none", "--dev", calls)
+    assert same_model(tmp_path / "bare", tmp_path / "hidden")
+    assert account.check == read_account(tmp_path / "bare").check
+    assert [scores.decides for scores in account.ders] == [False, False]
+    assert account.ders[0].before == pytest.approx(account.ders[1].before, abs=0.1)
+
+
+def test_rttm_and_audacity_labels_are_learnt_alike(calls, tmp_path):
+    """These labels run on through the pauses, which the starting model leaves out."""
+    turns = {name: [Turn(round(a, 3), round(b, 3), who) for a, b, who in own] for name, own in reference(0.9).items()}
+    write_rttm(calls / "ref.rttm", turns)
+    account = adapt(calls, tmp_path / "rttm", "--set", "adaptation={steps_per_epoch: 12, learning_rate: 0.002}")
+    assert account.adapted and account.ders[0].decides and account.ders[0].after < account.ders[0].before
+    assert read_card(tmp_path / "rttm").provenance.target_labels and not account.to_label
+    (calls / "ref.rttm").unlink()
+    for name, own in turns.items():
+        write_lines(calls / f"{name}.txt", audacity_lines(own))
+    assert adapt(calls, tmp_path / "text", "--method", "finetune").ders[0].before == account.ders[0].before
+
+
+def test_labels_that_stop_are_not_taken_for_silence(tmp_path):
+    long = talk("ABABBAAB" * 3)
+    write_audio(tmp_path / "audio" / "long.wav", long.samples, RATE)
+    write_rttm(tmp_path / "audio" / "ref.rttm", {"long": long.turns[:4]})
+    account = adapt(tmp_path / "audio", tmp_path / "out")
+    assert 60 * account.labelled_minutes == pytest.approx(long.turns[3].end, abs=0.01)
+    assert min(stretch.start for stretch in account.to_label) == pytest.approx(long.turns[3].end, abs=0.01)
+
+
+def test_another_diarizer_can_teach(calls, tmp_path, capsys):
+    write_rttm(teacher := tmp_path / "other.rttm", reference(pad=0.9))
+    account = adapt(calls, tmp_path / "out", "--teacher", teacher, "--always-keep")
+    assert "teacher" in account.ders[0].on and not read_card(tmp_path / "out").provenance.target_labels
+    write_rttm(teacher, {"elsewhere": talk("AB").turns})
+    adapt(calls, tmp_path / "out", "--teacher", teacher, status=1)
+    assert "has turns for elsewhere" in capsys.readouterr().err
+
+
+def test_a_killed_run_goes_on_to_the_same_model(calls, tmp_path, monkeypatch, caplog):
+    words = ["--always-keep", "--set", "compute.checkpoint_minutes=0"]
+    adapt(calls, tmp_path / "whole", *words)
+    step = Trainer.step
+
+    def interrupted(self, *args, **options):
+        if self.state.step == 2:
+            raise KeyboardInterrupt
+        return step(self, *args, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "step", interrupted)
+        adapt(calls, tmp_path / "broken", *words, status=130)
+    adapt(calls, tmp_path / "broken", *words)
+    assert "going on from step 2" in caplog.text and same_model(tmp_path / "whole", tmp_path / "broken")
+
+
+def test_the_time_limit_cuts_training_short(calls, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(run, "AUDIO_FOR_A_MINUTE", 1e9)
+    adapt(calls, tmp_path / "out", "--max-minutes", "0.001", "--set", "adaptation.steps_per_epoch=100000")
+    assert "the time is up at step 1 of 100000" in caplog.text
+
+
+def test_each_domain_has_its_own_adapters_and_the_source_keeps_its_results(calls, tmp_path, capsys):
+    for name, speakers in CALLS.items():
+        samples = talk(speakers).samples
+        dull = np.convolve(samples + np.random.default_rng(0).normal(0, 0.02, len(samples)), band_pass(0, 1500, RATE))
+        write_audio(tmp_path / "dull" / f"{name}.wav", dull, RATE)
+    adapt(tmp_path / "dull", one := tmp_path / "one", "--method", "adapters", "--always-keep")
+    adapt(calls, two := tmp_path / "two", "--model", one, "--domain", "clear", "--always-keep")
+    assert read_card(two).domains == ["clear", "dull"] and same_model(one / "domains/dull", two / "domains/dull")
+    assert all(name.startswith("adapters.") for name in load_file(two / "domains/dull/model.safetensors"))
+
+    def posteriors(model, file, **options):
+        return Diarizer.load(model, **options)(file).posteriors
+
+    clear, dull = calls / "one.wav", tmp_path / "dull" / "one.wav"
+    assert np.array_equal(posteriors(one, clear), posteriors(None, clear))
+    assert np.array_equal(posteriors(two, dull, domain="source"), posteriors(None, dull))
+    assert not np.array_equal(posteriors(two, dull), posteriors(None, dull))
+    assert [Diarizer.load(two).hear(file).domain for file in (clear, dull)] == ["clear", "dull"]
+
+    write_rttm(calls / "ref.rttm", reference())
+    assert main(["tune", "--model", str(two), "--dev", str(calls), "--out", str(tmp_path / "tuned")]) == 0
+    assert same_model(two / "domains/clear", tmp_path / "tuned/domains/clear")
+    assert main(["diarize", str(clear), "--model", str(two), "--domain", "other"]) == 1
+    assert "has no domain other, only source, clear, dull" in capsys.readouterr().err
+
+
+def test_a_domains_name_cannot_lead_out_of_the_folder(calls, tmp_path):
+    adapt(calls, tmp_path / "out", "--method", "adapters", "--domain", "../../x", status=1)
+    shutil.copytree(pretrained.DIARIZATION, model := tmp_path / "model")
+    (model / "config.yaml").write_text((model / "config.yaml").read_text() + "domains: [../x]\n")
+    with pytest.raises(CrossdiarError, match="cannot name a domain"):
+        Diarizer.load(model)
+
+
+def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path):
+    words = ["--method", "dann+matched+voices+settings", "--source", toy.plans, "--num-speakers", 2, "--always-keep"]
+    adapt(calls, out := tmp_path / "out", *words, "--set", "target_audio.voices={steps_per_epoch: 2, batch_size: 4}")
+    assert read_card(out).provenance.method == "dann+matched+voices"
+    assert json.loads((out / "history.jsonl").read_text().splitlines()[-1])["domain_accuracy"] > 0
+
+
+def test_a_model_with_no_embedding_is_tuned_on_a_dev_set(toy, tmp_path):
+    save_model(tmp_path / "start", *untrained())
+    words = ["--model", tmp_path / "start", "--method", "dann", "--source", toy.plans, "--dev", toy.calls]
+    adapt(toy.calls, tmp_path / "out", *words, "--always-keep")
+    assert read_card(tmp_path / "out").provenance.tuned_on == "calls"
+
+
+def test_clips_too_short_to_check_are_declined(tmp_path):
+    for number, clip in enumerate(np.array_split(talk("ABABBAAB" * 3).samples, 40)):
+        write_audio(tmp_path / "clips" / f"{number}.wav", clip, RATE)
+    assert not adapt(tmp_path / "clips", tmp_path / "out").adapted
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["--method", "dann"], "--source"),
+        (["--method", "finetune"], "needs target labels"),
+        (["--method", "self-train"], "did you mean self-training?"),
+        (["--method", "whitening+adapters"], "need something to learn from"),
+        (["--domain", "calls"], "--method adapters"),
+        (["--no-tuning", "--method", "matched"], "takes dann or finetune"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(calls, tmp_path, capsys, words, complaint):
+    adapt(calls, tmp_path / "out", *words, status=1)
+    assert complaint in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_it_writes_neither_over_its_inputs_nor_beside_another_run(calls, tmp_path, capsys):
+    save_with_embedding(
+        model := tmp_path / "models" / "mine", *load_model(pretrained.DIARIZATION), pretrained.EMBEDDING
+    )
+    for out in calls, model, model / "embedding", model.parent:
+        adapt(calls, out, "--model", model, status=1)
+    assert same_model(model, pretrained.DIARIZATION)
+    with locked(tmp_path / "out"):
+        adapt(calls, tmp_path / "out", status=1)
+    assert "another run is writing here" in capsys.readouterr().err
