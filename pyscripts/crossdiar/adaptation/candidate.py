@@ -10,11 +10,12 @@ from crossdiar.adaptation.excerpts import Excerpt, some_of_length
 from crossdiar.adaptation.methods import PARTS
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.student import Material, train_student
-from crossdiar.adaptation.target import Reference, Target, as_folder
+from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target, as_folder
 from crossdiar.adaptation.teacher import Labels, hear_excerpts, teach
 from crossdiar.adaptation.whitening import whiten
 from crossdiar.config import Config
 from crossdiar.data.audio import write_audio
+from crossdiar.data.folder import DataFolder
 from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer, Heard
 from crossdiar.inference.extractors import OwnExtractor
@@ -24,6 +25,7 @@ from crossdiar.simulation.rendering import mix
 from crossdiar.training.speaker_runs import train_further
 
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
+LEAST_SECONDS_FOR_LINKING = 1200  # less holds too few counts of speakers to fit it to
 VOICES_SHARE_OF_TIME = 0.25
 
 
@@ -50,18 +52,13 @@ class Candidate:
             self.card = self.card.model_copy(update={"adapters": card.adapters, "adaptation": self.config.adaptation})
             self.done |= trained
 
-        reference = labels = target.for_tuning()
-        if not reference and "settings" in self.parts:
-            reference = self._degraded(list(heard), material)
         used_labels = self.start.provenance.target_labels or bool(labelled)
         provenance = Provenance(method="+".join(sorted(self.done)) or "settings", target_labels=used_labels)
-        if reference:
-            dev = DevSet(reference.folder, self.diarizer(), self.config.scoring)
-            (decoding, linking), der = best_settings(
-                [dev], (self.card.decoding, self.card.linking), TUNING_MARGIN, bool(labels)
-            )
+        if "settings" in self.parts and self.card.linking:
+            self._tune(self._degraded(list(heard), material), decoding=False)
+        if reference := target.for_tuning():
+            der = self._tune(reference.folder, decoding=True)
             provenance = provenance.model_copy(update={"tuned_on": reference.name, "dev_der": round(der, 3)})
-            self.card = self.card.model_copy(update={"decoding": decoding, "linking": linking})
         self.card = self.card.model_copy(update={"provenance": provenance})
 
     def changes(self) -> list[str]:
@@ -70,6 +67,13 @@ class Candidate:
             old, new = (dict(getattr(card, section) or {}) for card in (self.start, self.card))
             changes += [f"{section}.{key} from {old[key]} to {new[key]}" for key in old if old[key] != new[key]]
         return changes
+
+    def _tune(self, folder: DataFolder, decoding: bool) -> float:
+        dev, start = DevSet(folder, self.diarizer(), self.config.scoring), (self.card.decoding, self.card.linking)
+        linking = dev.seconds >= LEAST_SECONDS_FOR_LINKING
+        best, der = best_settings([dev], start, TUNING_MARGIN, decoding=decoding, linking=linking)
+        self.card = self.card.model_copy(update={"decoding": best[0], "linking": best[1]})
+        return der
 
     def _labels(self, target: Target, heard: Mapping[Excerpt, Heard]) -> Labels:
         return teach(self.diarizer(), heard, target.known, self.request.num_speakers)
@@ -98,14 +102,15 @@ class Candidate:
         self.done.add(part)
         return hear_excerpts(self.diarizer(), list(heard))
 
-    def _degraded(self, excerpts: list[Excerpt], material: Material) -> Reference:
+    def _degraded(self, excerpts: list[Excerpt], material: Material) -> DataFolder:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
-        labels = {each.path: material.labels[each.path] for each in some_of_length(excerpts, 1800)}
+        excerpts = some_of_length(excerpts, MOST_TUNING_SECONDS)
+        labels = {each.path: material.labels[each.path] for each in excerpts}
         audio, turns = material.audio("tuning", labels, self.config, degraded=True), {}
         habits = self.card.decoding.model_copy(update={"threshold": 0.5})
-        for clip, excerpt in enumerate(some_of_length(excerpts, 1800)):
+        for clip, excerpt in enumerate(excerpts):
             copy = excerpt._replace(path=self.work / "degraded" / excerpt.path.name)
             dry = audio.gather([(clip, 0)], round(excerpt.seconds * audio.rate))
             write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
             turns[copy] = list(decode(labels[excerpt.path], excerpt.seconds, habits))
-        return Reference(as_folder(self.request.target, turns), "the teacher")
+        return as_folder(self.request.target, turns)

@@ -10,7 +10,7 @@ PARTS = {
     "adapters": "put all this into a domain of its own, and left the rest of the model as it was",
     "voices": "trained the embedding on your voices and noise",
     "whitening": "centred the embedding on your voices, and shrank the ways in which one voice varies",
-    "settings": "tuned the linking and decoding settings to a teacher's turns",
+    "settings": "tuned the linking to find a teacher's speakers in degraded audio",
 }
 AUTO = frozenset({"finetune", "self-training", "matched", "whitening"})
 FOR_THE_EEND = frozenset({"finetune", "self-training", "matched", "dann"})

@@ -45,6 +45,7 @@ class DevSet:
             name: [(begin, min(end, heard.seconds)) for begin, end in regions[name]]
             for name, heard in self.heard.items()
         }
+        self.seconds = sum(end - begin for own in self.regions.values() for begin, end in own)
         self.posteriors = lru_cache(maxsize=2)(self._posteriors)
 
     def _posteriors(self, linking: LinkingConfig | None) -> dict[str, np.ndarray]:
@@ -69,7 +70,7 @@ class DevSet:
 
 
 def best_settings(
-    sets: Sequence[DevSet], start: Settings, margin: float = 0, decoding: bool = True
+    sets: Sequence[DevSet], start: Settings, margin: float = 0, *, decoding: bool = True, linking: bool = True
 ) -> tuple[Settings, float]:
     """Improve one setting at a time, until none lowers the DER by more than `margin` of it. All sets count alike."""
 
@@ -83,7 +84,7 @@ def best_settings(
     best, previous = start, None
     while best != previous:
         previous = best
-        for name in LINKING_NAMES:
+        for name in LINKING_NAMES if linking else ():
             if now := best[1]:
                 steps = [round(factor * getattr(start[1], name), 3) for factor in LINKING_FACTORS]
                 best = better(best, [(best[0], now.model_copy(update={name: step})) for step in steps])
