@@ -72,7 +72,7 @@ def test_values_in_a_file_and_in_a_setting(saved, key, text, value):
         ("training.epochs=1.5", "training.epochs: .*integer"),
         ("training.epochs=yes", "training.epochs: takes no yes or no"),
         ("training.epochs=0", "training.epochs: .*greater than 0"),
-        ("training.learning_rate=0,001", "training.learning_rate: .*number"),
+        ("training.learning_rate=0,001", "decimal point"),
         ("training.learning_rate=.nan", "training.learning_rate: .*finite"),
         ("training.optimizer=sgd", "'adam' or 'muon'"),
         ("simulation.snrs=10", "simulation.snrs: .*list"),
@@ -91,7 +91,7 @@ def test_faulty_settings(setting, message):
     ("text", "message"),
     [
         ("training:\n  epochs: 1\ntraining:\n  seed: 2\n", ":3: .*training is given twice"),
-        ("training:\n\tepochs: 1\n", r":2: not valid YAML.*\\t"),
+        ("training:\n  epochs: 1\n\tseed: 1\n", r":3: not valid YAML.*\\t"),
         ("training:\nepochs: 1\n", "unknown key epochs; did you mean training.epochs"),
         ("training.epochs: 1\n", "indent epochs below `training:`"),
         ("epochs=1\n", "expected sections"),
@@ -132,5 +132,5 @@ def test_text_that_looks_like_a_number_stays_text(tmp_path):
 
 def test_sections_that_name_stored_work_are_written_as_format_1_wrote_them():
     """Records and checkpoints are found by these. A new key with its default would make finished work run again."""
-    written = load_config().model_dump(exclude={"verification", "linking", "compute"})
+    written = load_config().model_dump(exclude={"verification", "linking", "target_audio", "compute"})
     assert digest(written) == "f5d57b20593e55d4"

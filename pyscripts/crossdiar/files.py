@@ -35,17 +35,21 @@ def atomic_path(path: Path, durable: bool = False) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def take_lock(descriptor: int) -> bool:
+    """False if another has it. It lasts while any process has the file open, however they end."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)  # some clusters' file systems have no locks
+    return True
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out of a folder. The lock ends with the process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CrossdiarError(
-                f"{folder}: another run is writing here; wait for it, or choose another folder"
-            ) from None
+        if not take_lock(file.fileno()):
+            raise CrossdiarError(f"{folder}: another run is writing here; wait for it, or choose another folder")
         yield
 
 

@@ -153,7 +153,7 @@ def test_term_reaches_training_which_saves_and_a_second_run_is_kept_out(recipe):
             while not (log.exists() and "training on" in log.read_text()):
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.1)
-            assert "in use by another run" in recipe(check=False).stderr or not shutil.which("flock")
+            assert "in use by another run" in recipe(check=False).stderr
             process.terminate()
             assert process.wait(60)
         finally:

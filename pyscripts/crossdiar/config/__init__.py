@@ -23,10 +23,11 @@ from crossdiar.config.diarization import (
     SpecAugmentConfig,
     TrainingConfig,
 )
-from crossdiar.config.files import Section, parse_yaml, read_yaml, validate, write_yaml
+from crossdiar.config.files import Section, parse_yaml, read_yaml, refuse_decimal_commas, validate, write_yaml
 from crossdiar.config.target_audio import TargetAudioConfig
 from crossdiar.config.verification import VerificationConfig
 from crossdiar.errors import CrossdiarError
+from crossdiar.files import read_text
 
 __all__ = [
     "AdaptationConfig",
@@ -91,8 +92,12 @@ def _find_config(file: Path | str) -> Path:
 
 def load_config(files: Iterable[Path | str] = (), settings: Iterable[str] = (), base: Config | None = None) -> Config:
     """Lay YAML files or presets over `base` in order, and then settings such as `training.epochs=10`."""
-    layers: list[tuple[object, dict[str, Any]]] = [(file, read_yaml(_find_config(file))) for file in files]
+    layers: list[tuple[object, dict[str, Any]]] = []
+    for file in files:
+        refuse_decimal_commas(read_text(path := _find_config(file)), file)
+        layers.append((file, read_yaml(path)))
     for setting in settings:
+        refuse_decimal_commas(setting, "--set")
         key, equals, text = setting.partition("=")
         if not equals:
             raise CrossdiarError(f"{setting}: a setting is KEY=VALUE, such as training.epochs=10")

@@ -79,18 +79,27 @@ class _Dumper(yaml.SafeDumper):
 
 # PyYAML follows YAML 1.1, in which 1e5 is text.
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+_DECIMAL_COMMA = re.compile(r"([:=]|^\s*-)\s*-?\d+,\d|\d,\d[^]]{0,200}, +-?\d|\d, +-?\d[^]]{0,200},\d")
 yaml.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"), _UniqueKeyLoader, _Dumper)
 
 
 def parse_yaml(text: str, origin: object) -> Any:
     try:
-        return yaml.load(text, _UniqueKeyLoader)
-    except (yaml.YAMLError, ValueError) as error:
+        return yaml.load(text.expandtabs(4), _UniqueKeyLoader)  # YAML forbids most tabs, and no setting holds one
+    except (yaml.YAMLError, ValueError, AttributeError, IndexError, RecursionError) as error:  # as after a stray !!tag
         if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
             raise CrossdiarError(f"{origin}: not valid YAML: {' '.join(str(error).split())}") from None
         number = error.problem_mark.line + 1
         line = "".join(text.splitlines()[number - 1 : number])
         raise CrossdiarError(f"{origin}:{number}: not valid YAML: {error.problem}, in {line[:80]!r}") from None
+
+
+def refuse_decimal_commas(text: str, origin: object) -> None:
+    """In a list YAML would take one for two numbers. `[5,10]` is fine, and `[5,5, 10]` is in doubt."""
+    for line in text.splitlines():
+        if _DECIMAL_COMMA.search(line.partition("#")[0]):
+            fix = "write numbers with a decimal point, and a space after each comma of a list"
+            raise CrossdiarError(f"{origin}: has a comma between digits, in {line.strip()[:80]!r}; {fix}")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
