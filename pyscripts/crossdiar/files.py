@@ -35,6 +35,12 @@ def atomic_path(path: Path, durable: bool = False) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def remove_scratch_files(folder: Path) -> None:
+    """Those that `atomic_path` left when its process was killed."""
+    for scratch in folder.rglob(".part[0-9]*.*"):
+        scratch.unlink(missing_ok=True)
+
+
 def take_lock(descriptor: int) -> bool:
     """False if another has it. It lasts while any process has the file open, however they end."""
     try:

@@ -11,7 +11,7 @@ import yaml
 
 from crossdiar import __version__
 from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text, write_text
+from crossdiar.files import read_text, remove_scratch_files, write_text
 from crossdiar.fingerprints import file_marks, fingerprint
 
 FINISHED, STARTED = ".finished.json", ".started.json"
@@ -54,6 +54,7 @@ def start_step(out: Path, step: Mapping[str, Any]) -> None:
         others = sorted(marks.keys() - outputs.keys())
     elif (out / STARTED).is_file():
         others = json.loads(read_text(out / STARTED))["others"]
+        remove_scratch_files(out)
     elif others := list(file_marks(out)):
         raise CrossdiarError(f"{out}: holds files that the recipe did not write; move them, or choose another folder")
     write_text(out / STARTED, json.dumps({**step, "others": others}))

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -111,9 +112,41 @@ def test_a_target_with_no_labels_and_stored_training_data(recipe):
     )
 
 
-def test_slurm_gives_the_results_of_run_pl(recipe):
+def kill_tree(root):
+    """All at once, as a power cut would. Jobs have sessions of their own."""
+    os.killpg(root, signal.SIGSTOP)
+    pairs, tree = [list(map(int, line.split())) for line in run("ps", "-Ao", "pid=,ppid=").stdout.splitlines()], {root}
+    while children := {child for child, parent in pairs if parent in tree} - tree:
+        tree |= children
+    for process in tree:
+        for kill in os.killpg, os.kill:
+            with suppress(ProcessLookupError):
+                kill(process, signal.SIGKILL)
+
+
+def test_run_pl_killed_in_each_stage_gives_the_results_of_slurm(recipe):
     need_slurm()
+    exp = recipe.home / "here"
+    for stage, half_done in enumerate(
+        [
+            "banks/speech/part.1.json",
+            "data/source-dev/wav/*",
+            "fbank/target-dev/feats.1.scp",
+            "models/pretrained/checkpoints/*",
+            "models/adapted/checkpoints/*",
+            "diarize/finetuned/my_calls/rttm.1",
+            "report/log/report.args",
+        ]
+    ):
+        command = recipe.command("--nj", "2", exp="here")
+        with subprocess.Popen(command, cwd=recipe.home, env=ENV, start_new_session=True) as process:
+            while not any(exp.glob(half_done)):
+                assert process.poll() is None, f"it ended before stage {stage}"
+                time.sleep(0.01)
+            kill_tree(process.pid)
+        assert not (exp / "results.json").exists()
     recipe("--nj", "2", exp="here")
+    assert not list(exp.glob("*/*/**/.part*"))
     recipe("--nj", "2", "--cmd", "slurm.pl", exp="there")
     assert recipe.results("there") == recipe.results("here")
     for model in "pretrained", "finetuned", "adapted":

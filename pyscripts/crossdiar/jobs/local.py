@@ -40,7 +40,8 @@ def run_here(request: Request, stop: StopSignals) -> dict[int, int]:
             if waiting and len(running) < at_once:
                 task = waiting.pop()
                 shell = ["bash", str(JOB_SHELL), str(request.log(task)), request.command(task)]
-                running[task] = subprocess.Popen(shell, env=environment, start_new_session=True)
+                # A job keeps the recipe's lock open, since it outlives a recipe that is killed.
+                running[task] = subprocess.Popen(shell, env=environment, start_new_session=True, close_fds=False)
                 continue
             stop.sleep(None)
             for task, job in list(running.items()):

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path
+from crossdiar.files import atomic_path, remove_scratch_files
 
 FORMAT = "1"
 
@@ -42,8 +42,7 @@ class TrainingState:
             f"{group}/{name}": value.contiguous() for group, its in groups.items() for name, value in its.items()
         }
         counters = {name: getattr(self, name) for name in ("step", "seconds", "history", "averaged_epochs")}
-        for leftover in path.parent.glob(f".part*.{path.name}"):  # from a run that was killed while saving
-            leftover.unlink()
+        remove_scratch_files(path.parent)
         with atomic_path(path, durable=True) as scratch:
             scratch.write_bytes(safetensors.torch.save(tensors, {"format": FORMAT, "counters": json.dumps(counters)}))
 
