@@ -49,7 +49,9 @@ def adapt(request: Request, config: Config | None = None) -> Account:
     parts = parts_of(request.method + "+adapters" * bool(card.domains), target.has_labels, bool(request.source))
     domain = request.domain or as_id(request.target.resolve().name)
     _refuse(request, parts, domain)
-    config = (config or default_config(request.model)).model_copy(update={"features": card.features})
+    config = (config or default_config(request.model)).model_copy(
+        update={"features": card.features, "model": card.model}
+    )
     account = Account(_job(request, config))
     with locked(out):
         if (out / FILE).exists() and (out / CARD).exists() and read_account(out).job == account.job:
