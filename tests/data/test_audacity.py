@@ -45,6 +45,11 @@ def test_a_bad_label_is_named(line, tmp_path):
         turns_with(CLEAN + line, tmp_path)
 
 
+@pytest.mark.parametrize("text", ["start\tend\twho\n" + CLEAN, CLEAN.replace("\t", ";"), "\0".join(CLEAN)])
+def test_labels_in_another_form_are_not_dropped_in_silence(text, tmp_path, caplog):
+    assert turns_with(text, tmp_path) == {} and "my call.txt: not used as labels" in caplog.text
+
+
 def test_an_rttm_comes_first(tmp_path):
     write_rttm(tmp_path / "ref.rttm", {"my_call": TURNS[1:]})
     assert turns_with(CLEAN, tmp_path) == {"my_call": TURNS[1:]}

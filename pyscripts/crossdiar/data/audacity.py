@@ -12,6 +12,7 @@ from crossdiar.files import read_text
 
 # Two times: with fractions, or apart by a tab. TIMIT's transcripts start with two whole numbers and a space.
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+[.,]\d+[ \t]|\d+\t)\s*\d[\d.,]*(\s|$)")
+_TWO_TIMES = re.compile(rb"\d[.,]\d+\W{1,3}\d+[.,]\d")
 _MOST_WORDS, _MOST_NAMES = 4, 40  # past these, the texts are what was said
 
 log = logging.getLogger(__name__)
@@ -19,10 +20,14 @@ log = logging.getLogger(__name__)
 
 def labels_beside(audio: Path) -> Path | None:
     """The audio's name with .txt, unless that is some other text, such as a transcript."""
-    if not (path := audio.with_suffix(".txt")).is_file():
+    if not (path := next(filter(Path.is_file, map(audio.with_suffix, (".txt", ".TXT"))), None)):
         return None
     with path.open("rb") as file:
-        return path if _OPENING.match(file.read(200)) else None
+        if _OPENING.match(opening := file.read(1000)):
+            return path
+    if _TWO_TIMES.search(opening.replace(b"\0", b"")):
+        log.warning("warning: %s: not used as labels, which are UTF-8 lines of start, end and speaker, by tabs", path)
+    return None
 
 
 def read_audacity(path: Path) -> list[Turn]:
