@@ -104,11 +104,11 @@ for count in 2 3; do
 done
 
 enter_stage 1 "pre-train every model"
+in_background train_xvectors
 for run in "$exp/spk2" "$exp/spk3"; do
   in_background pretrain sc bsac
   for model in bsac eda cb sa xvector; do in_background pretrain sm $model; done
 done
-in_background train_xvectors
 wait_for_all
 
 enter_stage 2 "search for each method's settings, on the two-speaker dev set"
