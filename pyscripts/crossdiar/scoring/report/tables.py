@@ -50,7 +50,7 @@ def write_tables(exp: Path, seeds: int) -> str:
         "After SM": _der_table(columns, after_sm, _sizes(columns[0], after_sm), rows) + _counting(columns),
         "After SC": _der_table(columns, after_sc, {}, rows),
         "Pooling": _der_table([each for each in columns if each.speakers == 3], POOLINGS, _costs(runs[3]), rows),
-        "The paper's findings": _findings(columns),
+        "The paper's findings": _findings(columns) + _learning(columns, after_sm | after_sc),
         "The encoder": _probe(exp / "probe"),
         "The search, on the two-speaker dev set after SC": _search(runs[2]),
     }
@@ -160,6 +160,16 @@ def _findings(columns: Sequence[Column]) -> str:
         if column.speakers == finding.speakers
     ]
     return _table(["Finding", "Set", "Here"], lines)
+
+
+def _learning(columns: Sequence[Column], systems: Mapping[str, str]) -> str:
+    doubtful = [
+        f"{system} ({_heading(column)})"
+        for system in systems
+        for column in columns
+        if system != ONE_SPEAKER and column.compare(system, ONE_SPEAKER).sign >= 0
+    ]
+    return f"\n\nSystems that are not shown to beat one speaker: {', '.join(doubtful) or 'none'}."
 
 
 def _probe(path: Path) -> str:
