@@ -80,5 +80,5 @@ def _disturbed(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> Turns:
 
 def _disagreement(excerpts: Sequence[Excerpt], reference: Turns, other: Turns, since: float = 0) -> float:
     regions = {each.path.stem: [(since, each.seconds)] for each in excerpts if each.seconds > since}
-    both = ({each.path.stem: turns[each] for each in excerpts} for turns in (reference, other))
-    return sum(diarization_errors(next(both), next(both), regions, COLLAR).values(), Errors()).der
+    first, second = ({each.path.stem: turns[each] for each in excerpts} for turns in (reference, other))
+    return sum(diarization_errors(first, second, regions, COLLAR).values(), Errors()).der

@@ -54,9 +54,9 @@ def adapt(request: Request, config: Config | None = None) -> Account:
     )
     account = Account(_job(request, config))
     with locked(out):
-        if (out / FILE).exists() and (out / CARD).exists() and read_account(out).job == account.job:
+        if (out / FILE).exists() and (out / CARD).exists() and (earlier := read_account(out)).job == account.job:
             log.info("%s is up to date", out)
-            return read_account(out)
+            return earlier
         candidate = Candidate(request, config, parts, out / WORK / account.job)
         _adapt_and_judge(candidate, target, account, deadline)
         _save(candidate, target, account, domain)

@@ -45,7 +45,8 @@ class Target:
         self.known, self.labelled = taught | labelled, list(labelled)
         self._trusted = {excerpt: turns for excerpt, turns in (labelled or taught).items() if turns}
         self._held_out = [] if self._dev and self._use_labels else _hold_out(list(self._trusted))
-        self.for_training = [excerpt for excerpt in self.excerpts if excerpt not in self._held_out]
+        held_out = set(self._held_out)
+        self.for_training = [excerpt for excerpt in self.excerpts if excerpt not in held_out]
 
     def for_tuning(self) -> Reference | None:
         if self._dev and self._use_labels:
@@ -54,7 +55,7 @@ class Target:
         return Reference(self._as_folder(some), "the labels" if self.labelled else "the teacher") if some else None
 
     def for_scoring(self) -> list[Reference]:
-        """The first decides, if any does."""
+        """At most one of them decides."""
         found, whose = [], "labelled audio" if self.labelled else "the teacher's turns"
         if self._held_out:
             found.append(Reference(self._as_folder(self._held_out), f"{whose}, tuned on but not trained on", True))
@@ -88,9 +89,10 @@ def as_folder(path: Path, turns: Mapping[Excerpt, list[Turn]]) -> DataFolder:
 
 def _hold_out(excerpts: list[Excerpt]) -> list[Excerpt]:
     """None, unless it is enough to judge by and leaves as much to train on."""
-    total, held = sum(excerpt.seconds for excerpt in excerpts), list[Excerpt]()
+    total, held, seconds = sum(excerpt.seconds for excerpt in excerpts), list[Excerpt](), 0.0
     for excerpt in sorted(excerpts):
-        if sum(each.seconds for each in held) + excerpt.seconds <= HELD_OUT_SHARE * total:
+        if seconds + excerpt.seconds <= HELD_OUT_SHARE * total:
             held.append(excerpt)
+            seconds += excerpt.seconds
     held = held or sorted(excerpts, key=lambda excerpt: excerpt.seconds)[:1]
     return held if LEAST_HELD_OUT_SECONDS <= sum(excerpt.seconds for excerpt in held) <= total / 2 else []
