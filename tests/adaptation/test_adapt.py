@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from crossdiar import pretrained
-from crossdiar.adaptation import matching, run
+from crossdiar.adaptation import candidate, matching, run
 from crossdiar.adaptation.account import read_account
 from crossdiar.cli.main import main
 from crossdiar.data.audacity import audacity_lines
@@ -65,10 +66,12 @@ def same_model(first, second):
 
 def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_path, capsys):
     marks = fingerprint(calls), fingerprint(pretrained.DIARIZATION)
-    account = adapt(calls, out := tmp_path / "mine", "--always-keep")
+    with ThreadPoolExecutor() as pool:  # as in a server, where signals cannot be caught
+        account = pool.submit(adapt, calls, out := tmp_path / "mine", "--always-keep").result()
     assert (fingerprint(calls), fingerprint(pretrained.DIARIZATION)) == marks
     assert account.adapted and not account.check.collapsed and not account.ders
-    assert read_card(out).provenance.method == "matched+self-training+whitening"
+    assert read_card(out).provenance.method == "matched+self-training+whitening"  # four people are too few for voices
+    assert read_card(out).linking.distance > read_card(pretrained.DIARIZATION).linking.distance
     assert not torch.equal(load_model(out)[0].head.weight, load_model(pretrained.DIARIZATION)[0].head.weight)
     assert len(Diarizer.load(out)(calls / "one.wav").speakers) == 2
     assert {stretch.recording for stretch in account.to_label} == set(CALLS)
@@ -158,6 +161,9 @@ def test_another_diarizer_can_teach(calls, tmp_path, capsys):
     write_rttm(teacher, {"elsewhere": talk("AB").turns})
     adapt(calls, tmp_path / "out", "--teacher", teacher, status=1)
     assert "has turns for elsewhere" in capsys.readouterr().err
+    write_rttm(calls / "other.rttm", reference())
+    adapt(calls, tmp_path / "out", "--teacher", calls / "other.rttm", status=1)
+    assert "would be taken for the target's labels" in capsys.readouterr().err
 
 
 def test_a_killed_run_goes_on_to_the_same_model(calls, tmp_path, monkeypatch, caplog):
@@ -217,7 +223,8 @@ def test_a_domains_name_cannot_lead_out_of_the_folder(calls, tmp_path):
         Diarizer.load(model)
 
 
-def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path):
+def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(candidate, "LEAST_PEOPLE", 4)
     words = ["--method", "dann+matched+voices+settings", "--source", toy.plans, "--num-speakers", 2, "--always-keep"]
     adapt(calls, out := tmp_path / "out", *words, "--set", "target_audio.voices={steps_per_epoch: 2, batch_size: 4}")
     assert read_card(out).provenance.method == "dann+matched+voices"

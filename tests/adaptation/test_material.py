@@ -69,7 +69,7 @@ def material(tmp_path):
     tones = np.sin(2 * np.pi * np.arange(40 * RATE)[:, None] / RATE * [500, 1000, 2000])
     samples = 0.3 * (tones[:, :2] * talking.repeat(RATE // 10, axis=0)).sum(1) + 0.01 * tones[:, 2]
     write_audio(tmp_path / "a.wav", samples, RATE)
-    return Material({tmp_path / "a.wav": talking}, tmp_path / "work", RATE)
+    return Material({tmp_path / "a.wav": talking}, {}, tmp_path / "work", RATE)
 
 
 def powers(samples):

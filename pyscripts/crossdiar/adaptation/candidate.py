@@ -1,32 +1,35 @@
 """The adapted model as it is built: first its embedding, then its EEND, and last its settings."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import torch
 
 from crossdiar.adaptation.excerpts import Excerpt, some_of_length
-from crossdiar.adaptation.methods import PARTS
+from crossdiar.adaptation.methods import PARTS, THE_PAPERS
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.student import Material, train_student
 from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target, as_folder
 from crossdiar.adaptation.teacher import Labels, hear_excerpts, teach
+from crossdiar.adaptation.voices import people_of, stretch, voices_of
 from crossdiar.adaptation.whitening import whiten
-from crossdiar.config import Config
+from crossdiar.config import Config, DecodingConfig
 from crossdiar.data.audio import write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer, Heard
 from crossdiar.inference.extractors import OwnExtractor
-from crossdiar.inference.tuning import DevSet, best_settings
+from crossdiar.inference.tuning import LINKED_CHOICES, DevSet, best_settings
 from crossdiar.models.folder import Provenance, embedding_of, load_model
 from crossdiar.simulation.rendering import mix
 from crossdiar.training.speaker_runs import train_further
 
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
 LEAST_SECONDS_FOR_LINKING = 1200  # less holds too few counts of speakers to fit it to
-VOICES_SHARE_OF_TIME = 0.25
+SECOND_ROUND_LENGTH = 2  # times the first
+LEAST_PEOPLE = 8  # an embedding that is trained on fewer forgets how to tell others apart
+EARLY_SHARE_OF_TIME = 0.25  # of what is left, for each training before the last
 
 
 class Candidate:
@@ -43,20 +46,25 @@ class Candidate:
 
     def adapt(self, target: Target, heard: Mapping[Excerpt, Heard], deadline: float) -> None:
         """`heard` is what the starting model made of the excerpts to train on."""
+        start, epochs = self.request.model, self.config.adaptation.epochs
+        labelled = any(excerpt.labelled for excerpt in heard)
+        if "finetune" in self.parts and labelled and self.parts - THE_PAPERS - {"adapters"}:
+            # The starting model would teach its own habits of labelling, against those of the labels.
+            teacher = self.work / "teacher"
+            self._train(start, target, heard, {"finetune"}, epochs, teacher, _early(deadline))
+            heard = hear_excerpts(self.diarizer(), list(heard))
+            start, epochs = start if "adapters" in self.parts else teacher, SECOND_ROUND_LENGTH * epochs
         heard = self._adapt_embedding(target, heard, deadline)
-        material = Material(self._labels(target, heard), self.work / "student", self.card.features.sample_rate)
-        labelled = [excerpt.path for excerpt in heard if excerpt.labelled]
-        model, source, out = self.request.model, self.request.source, self.eend_folder
-        if trained := train_student(model, material, labelled, self.parts, self.config, source, out, deadline):
-            self.network, card = load_model(out)
-            self.card = self.card.model_copy(update={"adapters": card.adapters, "adaptation": self.config.adaptation})
-            self.done |= trained
+        material = self._train(start, target, heard, self.parts, epochs, self.eend_folder, deadline)
 
-        used_labels = self.start.provenance.target_labels or bool(labelled)
+        used_labels = self.start.provenance.target_labels or labelled
         provenance = Provenance(method="+".join(sorted(self.done)) or "settings", target_labels=used_labels)
         if "settings" in self.parts and self.card.linking:
             self._tune(self._degraded(list(heard), material), decoding=False)
         if reference := target.for_tuning():
+            if "finetune" in self.done:  # the EEND has learnt the labels' habits, and needs less help from decoding
+                plain = self.card.decoding.model_copy(update=DecodingConfig().model_dump(include={*LINKED_CHOICES}))
+                self.card = self.card.model_copy(update={"decoding": plain})
             der = self._tune(reference.folder, decoding=True)
             provenance = provenance.model_copy(update={"tuned_on": reference.name, "dev_der": round(der, 3)})
         self.card = self.card.model_copy(update={"provenance": provenance})
@@ -68,6 +76,26 @@ class Candidate:
             changes += [f"{section}.{key} from {old[key]} to {new[key]}" for key in old if old[key] != new[key]]
         return changes
 
+    def _train(
+        self,
+        start: Path,
+        target: Target,
+        heard: Mapping[Excerpt, Heard],
+        parts: Collection[str],
+        epochs: int,
+        out: Path,
+        deadline: float,
+    ) -> Material:
+        material = self._material(target, heard, out / "material", self.card.features.sample_rate)
+        labelled = [excerpt.path for excerpt in heard if excerpt.labelled]
+        schedule = self.config.adaptation.model_copy(update={"epochs": epochs})
+        config = self.config.model_copy(update={"adaptation": schedule})
+        if trained := train_student(start, material, labelled, parts, config, self.request.source, out, deadline):
+            self.network, card = load_model(out)
+            self.card = self.card.model_copy(update={"adapters": card.adapters, "adaptation": self.config.adaptation})
+            self.done |= trained
+        return material
+
     def _tune(self, folder: DataFolder, decoding: bool) -> float:
         dev, start = DevSet(folder, self.diarizer(), self.config.scoring), (self.card.decoding, self.card.linking)
         linking = dev.seconds >= LEAST_SECONDS_FOR_LINKING
@@ -78,6 +106,10 @@ class Candidate:
     def _labels(self, target: Target, heard: Mapping[Excerpt, Heard]) -> Labels:
         return teach(self.diarizer(), heard, target.known, self.request.num_speakers)
 
+    def _material(self, target: Target, heard: Mapping[Excerpt, Heard], work: Path, rate: int) -> Material:
+        labels = self._labels(target, heard)
+        return Material(labels, people_of(voices_of(heard, labels)), work, rate)
+
     def _adapt_embedding(
         self, target: Target, heard: Mapping[Excerpt, Heard], deadline: float
     ) -> Mapping[Excerpt, Heard]:
@@ -86,21 +118,28 @@ class Candidate:
         if not (self.embedding and isinstance(extractor, OwnExtractor)):
             return heard
         if "voices" in self.parts and not extractor.model.card.adapters:
-            banks = Material(self._labels(target, heard), self.work / "cut", extractor.fbank.config.sample_rate).voices
-            if len({session.speaker for session in banks["speech"].sessions}) > 1:
-                share = (1 - VOICES_SHARE_OF_TIME) * time.monotonic() + VOICES_SHARE_OF_TIME * deadline
-                train_further(self.config, settings.voices, self.embedding, banks, self.work / "voices", share)
-                heard = self._hear_with("voices", heard)
+            cut = self._material(target, heard, self.work / "cut", extractor.fbank.config.sample_rate)
+            if len({session.speaker for session in cut.voices["speech"].sessions}) >= LEAST_PEOPLE:
+                out = self.work / "voices"
+                train_further(self.config, settings.voices, self.embedding, cut.voices, out, _early(deadline))
+                heard = self._hear_with("voices", heard, cut.labels)
         if "whitening" in self.parts:
             labels = self._labels(target, heard)
-            if whiten(self.embedding, heard, labels, settings.whitening, self.work / "whitening"):
-                heard = self._hear_with("whitening", heard)
+            if whiten(
+                self.embedding, [*voices_of(heard, labels).values()], settings.whitening, self.work / "whitening"
+            ):
+                heard = self._hear_with("whitening", heard, labels)
         return heard
 
-    def _hear_with(self, part: str, heard: Mapping[Excerpt, Heard]) -> Mapping[Excerpt, Heard]:
+    def _hear_with(self, part: str, heard: Mapping[Excerpt, Heard], labels: Labels) -> Mapping[Excerpt, Heard]:
+        """The linking's distance grows with those between speakers, or a sharper embedding would split them up."""
         self.embedding = self.work / part
         self.done.add(part)
-        return hear_excerpts(self.diarizer(), list(heard))
+        anew = hear_excerpts(self.diarizer(), list(heard))
+        if linking := self.card.linking:
+            distance = round(linking.distance * stretch(voices_of(heard, labels), voices_of(anew, labels)), 3)
+            self.card = self.card.model_copy(update={"linking": linking.model_copy(update={"distance": distance})})
+        return anew
 
     def _degraded(self, excerpts: list[Excerpt], material: Material) -> DataFolder:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
@@ -114,3 +153,7 @@ class Candidate:
             write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
             turns[copy] = list(decode(labels[excerpt.path], excerpt.seconds, habits))
         return as_folder(self.request.target, turns)
+
+
+def _early(deadline: float) -> float:
+    return (1 - EARLY_SHARE_OF_TIME) * time.monotonic() + EARLY_SHARE_OF_TIME * deadline

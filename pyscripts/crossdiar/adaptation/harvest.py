@@ -1,12 +1,12 @@
 """What can be cut from the target's own audio, once a teacher has said who talks: its noise, and its voices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from crossdiar.adaptation.teacher import Labels
+from crossdiar.adaptation.voices import MAYBE_SPEECH, Speaker, talks_alone
 from crossdiar.data.activity import runs
 from crossdiar.data.audio import read_audio
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
@@ -17,8 +17,6 @@ from crossdiar.simulation.packing import at_speed
 from crossdiar.simulation.pauses import join_pauses
 from crossdiar.simulation.responses import align_response
 
-MAYBE_SPEECH, SURE_SPEECH = 0.3, 0.7
-NEAR_FRAMES = 7  # in which nobody else may talk, around a frame of a voice
 SHORTEST_CLIP_FRAMES, LEAST_VOICE_FRAMES = 5, 60
 GENERATED = 32
 
@@ -50,8 +48,8 @@ def pack_rooms(out: Path, rate: int) -> Bank:
     return Bank(out)
 
 
-def pack_voices(labels: Labels, out: Path, rate: int, speeds: Sequence[float]) -> Bank:
-    """The stretches in which one speaker surely talks alone. Nothing says who talks in two files."""
+def pack_voices(labels: Labels, people: Mapping[Speaker, int], out: Path, rate: int, speeds: Sequence[float]) -> Bank:
+    """The stretches in which one speaker surely talks alone."""
 
     def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:
         for path, talking in labels.items():
@@ -61,13 +59,9 @@ def pack_voices(labels: Labels, out: Path, rate: int, speeds: Sequence[float]) -
                 stretches = stretches[np.diff(stretches)[:, 0] >= SHORTEST_CLIP_FRAMES]
                 if np.diff(stretches).sum() >= LEAST_VOICE_FRAMES:
                     clips = [samples[start:end] for start, end in stretches * (rate // OUTPUTS_PER_SECOND)]
+                    name = str(people.get((path, speaker), f"{path.stem}-{speaker}"))
                     for speed in speeds:
-                        yield Session(f"{path.stem}-{speaker}", speed, path.stem), [at_speed(c, speed) for c in clips]
+                        yield Session(name, speed, path.stem), [at_speed(c, speed) for c in clips]
 
     write_part(out, WHOLE, rate, sessions())
     return Bank(out)
-
-
-def talks_alone(talking: np.ndarray) -> np.ndarray:
-    others_silent = talking.sum(1, keepdims=True) - talking < MAYBE_SPEECH
-    return (talking > SURE_SPEECH) & minimum_filter1d(others_silent, NEAR_FRAMES, axis=0)

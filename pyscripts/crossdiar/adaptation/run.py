@@ -15,7 +15,7 @@ from crossdiar.adaptation.excerpts import some_of_length
 from crossdiar.adaptation.methods import THE_PAPERS, parts_of
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.target import Target
-from crossdiar.adaptation.teacher import clear_speech_seconds, hear_excerpts, teach
+from crossdiar.adaptation.teacher import clear_speech_seconds, hear_excerpts
 from crossdiar.config import ComputeConfig, Config
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import as_id
@@ -116,7 +116,7 @@ def _adapt_and_judge(candidate: Candidate, target: Target, account: Account, dea
     before = {excerpt: first.decode(own, excerpt.recording) for excerpt, own in heard.items()}
     deadline -= HEARINGS_AFTER_TRAINING * (time.monotonic() - began)
     account.to_label = worth_labelling(before, before)
-    speech = clear_speech_seconds(teach(first, heard, target.known, None))
+    speech = clear_speech_seconds(before, target.known)
     if speech < (least := 1 if candidate.parts <= THE_PAPERS else LEAST_SPEECH_SECONDS):
         account.reason = f"there are {speech:.0f} seconds of clear speech, and it needs {least}"
         return
@@ -134,8 +134,11 @@ def _adapt_and_judge(candidate: Candidate, target: Target, account: Account, dea
     account.changes = changes
     account.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)
     for reference in target.for_scoring():
-        old, new = (DevSet(reference.folder, each, config.scoring).own_der() for each in (first, adapted))
-        account.ders.append(Scores(reference.name, old, new, reference.decides))
+        old, new = (
+            DevSet(reference.folder, each, config.scoring).errors(each.card.decoding, each.card.linking)
+            for each in (first, adapted)
+        )
+        account.ders.append(Scores.of(reference.name, old, new, reference.decides))
     account.judge(request.always_keep)
     if account.adapted:
         account.to_label = worth_labelling(after, before)

@@ -1,6 +1,6 @@
 """Train the EEND on what the teacher has said. Each part of the method adds a stream to its batches."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from crossdiar.adaptation.degrading import DegradedAudio
 from crossdiar.adaptation.harvest import pack_audio, pack_pauses, pack_rooms, pack_voices
 from crossdiar.adaptation.matching import pack_channel, plan_matched
 from crossdiar.adaptation.teacher import Labels
+from crossdiar.adaptation.voices import Speaker
 from crossdiar.config import Config
 from crossdiar.config.target_audio import DegradingConfig
+from crossdiar.config.verification import AdapterConfig
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.folder import load_model
@@ -30,8 +32,8 @@ _AS_IT_IS = DegradingConfig(noise=0, reverb=0)
 class Material:
     """Banks cut from the target, each when it is first needed."""
 
-    def __init__(self, labels: Labels, work: Path, rate: int) -> None:
-        self.labels, self.work, self.rate = labels, work, rate
+    def __init__(self, labels: Labels, people: Mapping[Speaker, int], work: Path, rate: int) -> None:
+        self.labels, self.people, self.work, self.rate = labels, people, work, rate
 
     @cached_property
     def sounds(self) -> dict[str, Bank]:
@@ -40,7 +42,7 @@ class Material:
 
     @cached_property
     def voices(self) -> dict[str, Bank]:
-        return {"speech": pack_voices(self.labels, self.work / "voices", self.rate, SPEEDS), **self.sounds}
+        return {"speech": pack_voices(self.labels, self.people, self.work / "voices", self.rate, SPEEDS), **self.sounds}
 
     def audio(self, name: str, labels: Labels, config: Config, degraded: bool) -> DegradedAudio:
         banks = {"audio": pack_audio(labels, self.work / name, self.rate), **self.sounds}
@@ -86,8 +88,11 @@ def train_student(
             streams.append(Stream(corpus, TARGET, max((for_target + number) // len(corpora), 1), frames, settings.seed))
         torch.manual_seed(settings.seed)
         if "adapters" in parts:
-            network.requires_grad_(False).add_adapters(config.target_audio.adapters)
-            card = card.model_copy(update={"adapters": config.target_audio.adapters})
+            adapters = AdapterConfig(
+                block="channel", embedding=False, bottleneck=config.target_audio.adapter_bottleneck
+            )
+            network.requires_grad_(False).add_adapters(adapters)
+            card = card.model_copy(update={"adapters": adapters})
         objective = DiarizationObjective(
             network, card.features, settings if "dann" in parts else None, config.target_audio.adapter_rate_factor
         )

@@ -29,6 +29,10 @@ class Target:
         self._dev = open_folder(request.dev) if request.dev else None
         if self._dev:
             require_labels(self._dev)
+        if request.teacher and self._folder.turns and request.target.resolve() in request.teacher.resolve().parents:
+            raise CrossdiarError(
+                f"{request.teacher}: would be taken for the target's labels; move it out of that folder"
+            )
         self._taught = read_rttm(request.teacher) if request.teacher else {}
         if request.teacher and not self._taught.keys() & self._folder.audio.keys():
             raise CrossdiarError(

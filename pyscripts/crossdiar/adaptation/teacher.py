@@ -7,8 +7,10 @@ import numpy as np
 
 from crossdiar.adaptation.excerpts import Excerpt
 from crossdiar.data.activity import paint
+from crossdiar.data.labels import as_arrays
 from crossdiar.data.rttm import Turn
 from crossdiar.inference.diarizer import Diarizer, Heard
+from crossdiar.inference.result import Diarization
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.progress import progress
 
@@ -34,12 +36,13 @@ def teach(
     return labels
 
 
-def clear_speech_seconds(labels: Labels) -> float:
-    return sum(int((talking.sum(1) > CLEAR_SPEECH).sum()) for talking in labels.values()) / OUTPUTS_PER_SECOND
+def clear_speech_seconds(results: Mapping[Excerpt, Diarization], known: Mapping[Excerpt, list[Turn]]) -> float:
+    labels = (_frames_of(known[each], each.seconds) if each in known else results[each].posteriors for each in results)
+    return sum(int((talking.sum(1) > CLEAR_SPEECH).sum()) for talking in labels) / OUTPUTS_PER_SECOND
 
 
 def _frames_of(turns: Sequence[Turn], seconds: float) -> np.ndarray:
-    speakers, columns = np.unique([turn.speaker for turn in turns], return_inverse=True)
-    starts, ends = np.reshape([turn[:2] for turn in turns], (-1, 2)).T * OUTPUTS_PER_SECOND
-    shape = (int(np.ceil(seconds * OUTPUTS_PER_SECOND)), max(len(speakers), 1))
+    spans, columns = as_arrays(turns)
+    starts, ends = spans.T * OUTPUTS_PER_SECOND
+    shape = (int(np.ceil(seconds * OUTPUTS_PER_SECOND)), columns.max(initial=0) + 1)
     return paint(starts, ends, columns, shape).astype(np.float32)

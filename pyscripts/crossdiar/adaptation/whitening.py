@@ -1,31 +1,21 @@
 """Fit an embedding to a domain with one affine map, in the manner of within-class covariance normalisation."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.adaptation.harvest import talks_alone
-from crossdiar.adaptation.teacher import Labels
-from crossdiar.inference.diarizer import Heard
-from crossdiar.inference.windows import PIECE_HOP, Windows
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
 from crossdiar.models.storage import save_model
 
-LEAST_PIECES, LEAST_VOICES = 8, 2
+LEAST_VOICES = 2
 # The mean of a few voices is partly those voices, and the many may be one person again and again.
 MOST_OF_MEAN, VOICES_FOR_HALF = 0.9, 4
 
 
-def whiten(start: Path, heard: Mapping[Excerpt, Heard], labels: Labels, strength: float, out: Path) -> bool:
+def whiten(start: Path, voices: Sequence[np.ndarray], strength: float, out: Path) -> bool:
     """Save `start` with the map added. Returns False, and saves nothing, where there are too few voices for one."""
-    voices = []
-    for excerpt, own in heard.items():
-        if isinstance(own.output, Windows):
-            pieces, alone = own.output.pieces, talks_alone(labels[excerpt.path])[::PIECE_HOP]
-            voices += [pieces[: len(alone)][mine[: len(pieces)]] for mine in alone.T if mine.sum() >= LEAST_PIECES]
     if len(voices) < LEAST_VOICES:
         return False
     centre = np.concatenate(voices).mean(0) * MOST_OF_MEAN * len(voices) / (len(voices) + VOICES_FOR_HALF)

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat
 
 from crossdiar.config.files import Fraction, Section
-from crossdiar.config.verification import AdapterConfig, AugmentationConfig, SpeakerTrainingConfig
+from crossdiar.config.verification import AugmentationConfig, SpeakerTrainingConfig
 
 
 class DegradingConfig(Section):
@@ -32,5 +32,5 @@ class TargetAudioConfig(Section):
         scale=16,
         augmentation=AugmentationConfig(noise=0.7, snr=(0, 15), reverb=0.15),
     )
-    adapters: AdapterConfig = AdapterConfig(block="channel", embedding=False)
+    adapter_bottleneck: Annotated[int, Field(ge=1, le=1024)] = 32
     adapter_rate_factor: PositiveFloat = 10

@@ -1,25 +1,42 @@
 """Features in Kaldi's ark and scp files, with a note of the settings that made them."""
 
+import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import kaldiio
 import numpy as np
 
 from crossdiar.config import FeatureConfig, read_yaml, validate, write_yaml
+from crossdiar.data.checks import each_recording
 from crossdiar.data.kaldi import read_table, speaker_tables, write_table, write_tables
 from crossdiar.data.outputs import claim, refuse_foreign
 from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.files import atomic_path
 
 SETTINGS = "features.yaml"
-_HEADER = struct.Struct("<5sxixi")  # "\0BFM ", rows, columns
+_MATRIX, _HEADER = b"\0BFM ", struct.Struct("<5sbibi")  # then the rows and the columns, each after its size in bytes
 
 
-def write_features(path: Path, job: int, features: Iterable[tuple[str, np.ndarray]]) -> None:
-    """Write one job's feats.JOB.ark and feats.JOB.scp."""
-    write_ark(path / f"feats.{job}.ark", features)
+def write_features(
+    path: Path, job: int, names: Sequence[str], blocks_of: Callable[[str], Iterable[np.ndarray]], bins: int
+) -> None:
+    """Write one job's feats.JOB.ark and feats.JOB.scp, a block at a time. kaldiio would hold a recording twice."""
+    ark = path.absolute() / f"feats.{job}.ark"
+    with atomic_path(ark) as scratch, scratch.open("wb") as file:
+
+        def append(name: str) -> str:
+            file.write(f"{name} ".encode())
+            offset = file.seek(_HEADER.size, os.SEEK_CUR) - _HEADER.size
+            frames = sum(file.write(block.astype("<f4").data) for block in blocks_of(name)) // (4 * bins)
+            file.seek(offset)
+            file.write(_HEADER.pack(_MATRIX, 4, frames, 4, bins))
+            file.seek(0, os.SEEK_END)
+            return f"{ark}:{offset}"
+
+        entries = dict(each_recording(names, append, "extracting Fbank"))
+    write_table(ark.with_suffix(".scp"), entries)
 
 
 def refuse_other_scp(ark: Path) -> None:
@@ -71,8 +88,8 @@ class FeatureStore:
             ark = path / Path(location).name  # so that the folder may be moved
             with ark.open("rb") as file:
                 file.seek(int(offset))
-                kind, self.frames[name], bins = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
-                if kind != b"\0BFM " or file.tell() + 4 * bins * self.frames[name] > ark.stat().st_size:
+                kind, _, self.frames[name], _, bins = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
+                if kind != _MATRIX or file.tell() + 4 * bins * self.frames[name] > ark.stat().st_size:
                     raise CrossdiarError(f"{ark}: the features of {name} are damaged; extract them again")
                 self._places[name] = (ark, file.tell(), bins)
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.rttm import Turn, read_rttm
 from crossdiar.errors import CrossdiarError
@@ -28,6 +30,12 @@ def covers_recording(turns: Sequence[Turn], seconds: float) -> bool:
 
 def speakers_in(turns: Iterable[Turn]) -> set[str]:
     return {turn.speaker for turn in turns}
+
+
+def as_arrays(turns: Sequence[Turn]) -> tuple[np.ndarray, np.ndarray]:
+    """Each turn's start and end, and the number of its speaker."""
+    speakers = np.unique([turn.speaker for turn in turns], return_inverse=True)[1]
+    return np.reshape([turn[:2] for turn in turns], (-1, 2)), speakers
 
 
 def adopt_segments(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from crossdiar.data.activity import runs
 from crossdiar.errors import CrossdiarError
 
 _SILENCE, _SPEECH, _END = 0, 1, -1  # arc labels
@@ -69,8 +70,7 @@ def _undecided_pieces(odds: np.ndarray, least_speech: int, least_gap: int, switc
     Speech reaches `least_speech` frames into a run of negative odds only to cross it all. That never pays if the rest
     of the run is long enough for a gap, and outweighs two switches.
     """
-    runs = np.flatnonzero(np.diff(odds < 0, prepend=False, append=False)).reshape(-1, 2)
-    cores = runs + np.array([least_speech - 1, 1 - least_speech])
+    cores = runs(odds < 0) + np.array([least_speech - 1, 1 - least_speech])
     cores = cores[cores[:, 1] - cores[:, 0] >= least_gap]
     totals = np.append(0, np.cumsum(odds))
     cores = cores[totals[cores[:, 0]] - totals[cores[:, 1]] > 2 * switch_cost]

@@ -1,14 +1,13 @@
 """Write mixtures or features to disk: jobs do a share each, and one more call joins their work into a data folder."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from crossdiar.config import FeatureConfig
-from crossdiar.data.audio import read_audio, write_audio
-from crossdiar.data.checks import checked_once, each_recording
+from crossdiar.data.audio import read_blocks, write_audio
+from crossdiar.data.checks import checked_once
 from crossdiar.data.feature_store import SETTINGS, join_features, write_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
@@ -66,23 +65,19 @@ def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share) 
     (out / SETTINGS).unlink(missing_ok=True)
     device = choose_device("cpu")
     fbank = Fbank(config)
-    loaders: dict[str, Callable[[], np.ndarray]]
-    if is_plan(source):
-        plans = Plans(source)
+    if plans := Plans(source) if is_plan(source) else None:
         check_rate(plans, config)
-        loaders = {plans.name(index): partial(render, plans, index, device) for index in range(len(plans))}
-    else:
-        audio = open_folder(source).audio
-        loaders = {name: partial(_read_samples, audio[name], config.sample_rate) for name in sorted(audio)}
+    numbers = {plans.name(index): index for index in range(len(plans))} if plans else {}
+    audio = {} if plans else open_folder(source).audio
 
-    def extract(name: str) -> np.ndarray:
-        return fbank.of_recording(loaders[name]()).numpy()
+    def extract(name: str) -> Iterator[np.ndarray]:
+        if plans:
+            yield fbank.of_recording(render(plans, numbers[name], device)).numpy()
+        else:
+            samples = (block for block, _ in read_blocks(audio[name], config.sample_rate))
+            yield from (block.numpy() for block in fbank.of_blocks(samples))
 
-    write_features(out, share.job, each_recording(share.of(list(loaders)), extract, "extracting Fbank"))
-
-
-def _read_samples(source: AudioSource, sample_rate: int) -> np.ndarray:
-    return read_audio(source, sample_rate)[0]
+    write_features(out, share.job, share.of([*numbers, *sorted(audio)]), extract, config.num_bins)
 
 
 def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) -> None:

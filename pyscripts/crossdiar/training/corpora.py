@@ -12,6 +12,7 @@ from crossdiar.config import FeatureConfig
 from crossdiar.data.activity import paint
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
+from crossdiar.data.labels import as_arrays
 from crossdiar.data.layouts import open_folder
 from crossdiar.errors import CrossdiarError
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
@@ -71,9 +72,8 @@ class StoredFeatures:
         self.has_labels = bool(regions)
         self._turns, self._regions = [], []
         for name in self._names:
-            turns = folder.turns.get(name, []) if name in regions else []
-            speakers = np.unique([turn.speaker for turn in turns], return_inverse=True)[1]
-            self._turns.append((np.reshape([turn[:2] for turn in turns], (-1, 2)) * OUTPUTS_PER_SECOND, speakers))
+            spans, speakers = as_arrays(folder.turns.get(name, []) if name in regions else [])
+            self._turns.append((spans * OUTPUTS_PER_SECOND, speakers))
             self._regions.append(np.reshape(regions.get(name, []), (-1, 2)) * OUTPUTS_PER_SECOND)
 
     def inputs(self, chunks: Sequence[Chunk], frames: int) -> Tensor:

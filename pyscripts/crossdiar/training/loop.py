@@ -17,6 +17,7 @@ from torch.nn.parallel import DistributedDataParallel
 from crossdiar.compute import choose_precision
 from crossdiar.config import ComputeConfig, TrainingConfig
 from crossdiar.errors import CrossdiarError, Preempted
+from crossdiar.jobs.local import usable_cores
 from crossdiar.training.checkpoint import TrainingState
 from crossdiar.training.monitor import Monitor
 from crossdiar.training.objective import Objective
@@ -110,7 +111,7 @@ class Trainer:
         steps, on_gpu = range(self.state.step, self.steps), self.processes.device.type == "cuda"
         workers = self.compute.workers
         if workers is None:
-            cores = len(os.sched_getaffinity(0)) if on_gpu else 0
+            cores = usable_cores() if on_gpu else 0
             workers = min(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, MOST_WORKERS)
         if workers <= 0:
             return (self.batches[step] for step in steps)

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,11 +42,12 @@ class Processes:
     @contextmanager
     def catching_stop_signals(self) -> Iterator[None]:
         """A scheduler's signal only sets `stop_asked`, so that the step in hand is finished and saved."""
-        earlier = [signal.signal(number, lambda *_: setattr(self, "stop_asked", True)) for number in STOP_SIGNALS]
+        numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()  # no other may
+        earlier = [signal.signal(number, lambda *_: setattr(self, "stop_asked", True)) for number in numbers]
         try:
             yield
         finally:
-            for number, handler in zip(STOP_SIGNALS, earlier, strict=True):
+            for number, handler in zip(numbers, earlier, strict=True):
                 signal.signal(number, handler)
 
 
