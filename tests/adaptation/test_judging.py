@@ -9,7 +9,6 @@ from crossdiar.adaptation.account import Account, Scores
 from crossdiar.adaptation.check import Check
 from crossdiar.adaptation.voices import people_of, stretch
 from crossdiar.scoring.cosine import unit
-from crossdiar.scoring.der import Errors
 
 STEADIER, NO_STEADIER = Check(10, 5, 8, 0, 9, 9), Check(10, 10, 8, 0, 9, 9)
 
@@ -40,18 +39,16 @@ def test_the_stretch_is_that_between_speakers_who_meet():
 
 
 @pytest.mark.parametrize(
-    ("wrong_seconds", "check", "kept"),
+    ("der", "minutes", "check", "kept"),
     [
-        ([5, 5, 5], NO_STEADIER, True),
-        ([5, 5, 40], STEADIER, True),  # one recording is miscounted
-        ([5, 5, 40], NO_STEADIER, False),
-        ([5, 20, 40], STEADIER, False),
-        ([11], STEADIER, False),
+        (9, 2, NO_STEADIER, True),
+        (12, 2, STEADIER, True),
+        (12, 2, NO_STEADIER, False),
+        (12, 30, STEADIER, False),
+        (20, 2, STEADIER, False),
     ],
 )
-def test_labels_decide_and_one_bad_recording_does_not_outvote_the_check(wrong_seconds, check, kept):
-    old = {str(number): Errors(100, confusion=10) for number in range(len(wrong_seconds))}
-    new = {str(number): Errors(100, confusion=seconds) for number, seconds in enumerate(wrong_seconds)}
-    account = Account("", check=check, ders=[Scores.of("held out", old, new, decides=True)])
+def test_labels_decide_unless_a_few_show_a_small_loss_against_the_check(der, minutes, check, kept):
+    account = Account("", check=check, ders=[Scores("held out", 10, der, True, minutes)])
     account.judge(always_keep=False)
     assert account.adapted == kept

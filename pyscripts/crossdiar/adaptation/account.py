@@ -18,10 +18,11 @@ from crossdiar.errors import CrossdiarError
 from crossdiar.files import read_text, write_text
 from crossdiar.inference.result import Diarization
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.scoring.der import Errors, diarization_errors
+from crossdiar.scoring.der import diarization_errors
 
 FILE = "adaptation.json"
 LABELLING_SECONDS, STRETCH_SECONDS = 600, 60
+LEAST_SURE_MINUTES, MOST_LOSS_BY_CHANCE = 10, 1.5
 
 
 class Stretch(NamedTuple):
@@ -38,15 +39,12 @@ class Scores:
     before: float
     after: float
     decides: bool
-    fell_but_for_one: bool = (
-        False  # without the recording that lost most. One miscount can outweigh a few others' gains
-    )
+    minutes: float = LEAST_SURE_MINUTES
 
-    @classmethod
-    def of(cls, on: str, old: Mapping[str, Errors], new: Mapping[str, Errors], decides: bool) -> "Scores":
-        losses = sorted(new[name].wrong - old[name].wrong for name in old)
-        before, after = (sum(own.values(), Errors()).der for own in (old, new))
-        return cls(on, before, after, decides, sum(losses[:-1]) < 0)
+    @property
+    def may_be_chance(self) -> bool:
+        """In a few minutes, one miscounted recording outweighs all that the others gain."""
+        return self.minutes < LEAST_SURE_MINUTES and self.after < MOST_LOSS_BY_CHANCE * self.before
 
 
 @dataclass
@@ -74,8 +72,11 @@ class Account:
         if scores := next((each for each in self.ders if each.decides), None):
             self.passed = scores.after < scores.before
             self.reason = f"the DER {'fell' if self.passed else 'did not fall'} on audio that was not trained on"
-            if not self.passed and scores.fell_but_for_one and self.check.gained:
-                self.passed, self.reason = True, "the new model is steadier, and the DER fell but for one recording"
+            if not self.passed and scores.may_be_chance and self.check.gained:
+                self.passed, self.reason = (
+                    True,
+                    "the new model is steadier, and the labels held out are too few to say otherwise",
+                )
         elif self.check.collapsed:
             self.reason = "training collapsed, as the new model hears little of what the first one did"
         else:

@@ -134,11 +134,8 @@ def _adapt_and_judge(candidate: Candidate, target: Target, account: Account, dea
     account.changes = changes
     account.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)
     for reference in target.for_scoring():
-        old, new = (
-            DevSet(reference.folder, each, config.scoring).errors(each.card.decoding, each.card.linking)
-            for each in (first, adapted)
-        )
-        account.ders.append(Scores.of(reference.name, old, new, reference.decides))
+        old, new = (DevSet(reference.folder, each, config.scoring) for each in (first, adapted))
+        account.ders.append(Scores(reference.name, old.own_der(), new.own_der(), reference.decides, old.seconds / 60))
     account.judge(request.always_keep)
     if account.adapted:
         account.to_label = worth_labelling(after, before)

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 class DevSet:
     def __init__(self, folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> None:
-        self.folder, self.scoring = folder, scoring
+        self.folder, self.card, self.scoring = folder, diarizer.card, scoring
         require_labels(self.folder)
         regions = self.folder.labelled_regions()
         self.heard = dict(diarizer.hear_folder(self.folder, sorted(regions)))
@@ -55,15 +55,18 @@ class DevSet:
             for name, own in outputs.items()
         }
 
-    def errors(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> dict[str, Errors]:
+    def own_der(self) -> float:
+        return self.der(self.card.decoding, self.card.linking)
+
+    def der(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> float:
         turns = {
             name: decode(own, self.heard[name].seconds, decoding) for name, own in self.posteriors(linking).items()
         }
         collar = self.scoring.collar
         errors = diarization_errors(self.folder.turns, turns, self.regions, collar, self.scoring.ignore_overlaps)
-        if not any(each.speech for each in errors.values()):
+        if not (total := sum(errors.values(), Errors())).speech:
             raise CrossdiarError(f"{self.folder.path}: a collar of {collar:g} s leaves no speech to tune on")
-        return errors
+        return total.der
 
 
 def best_settings(
@@ -73,7 +76,7 @@ def best_settings(
 
     @cache
     def der(settings: Settings) -> float:
-        return mean(sum(each.errors(*settings).values(), Errors()).der for each in sets)
+        return mean(each.der(*settings) for each in sets)
 
     def better(now: Settings, others: Iterable[Settings]) -> Settings:
         return rival if der(rival := min(others, key=der)) < (1 - margin) * der(now) else now
