@@ -92,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     if argv is None:  # searching the imported modules for cycles, again and again and at the end, takes half a second
         gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+        atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # it would list what is frozen as leaks
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crossdiar").setLevel(logging.INFO)
     try:
