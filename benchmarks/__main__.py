@@ -15,7 +15,7 @@ from tabulate import tabulate
 from benchmarks.harness import ROOT, Comparison
 from crossdiar.files import write_text
 
-JOBS = ("diarization", "verification", "scoring", "simulation", "training", "scale")
+JOBS = ("diarization", "verification", "scoring", "simulation", "training", "scale", "growth")
 
 
 def _hardware(device: str) -> dict[str, object]:
