@@ -9,6 +9,7 @@ screen: # on the dev sets, with one seed
     voices: --method voices
     dann: --method dann --source {source}
     default: ""
+    default + voices: --method auto+voices
     default + settings: --method auto+settings
     default, in adapters: --method adapters
     default, Senko as teacher: --teacher {teacher}
@@ -19,6 +20,7 @@ screen: # on the dev sets, with one seed
     finetune, as many steps as the default: --method finetune --set adaptation.epochs=15
     finetune, as many steps at a quarter of the rate: --method finetune --set adaptation.epochs=15 --set adaptation.learning_rate=0.000125
     default: ""
+    default + voices: --method auto+voices
 final: # on the test sets, with three seeds. The first system with labels is the baseline of the others
   without labels:
     control: --target {source} --method finetune --labels auto --no-tuning

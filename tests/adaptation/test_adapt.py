@@ -70,7 +70,7 @@ def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_p
         account = pool.submit(adapt, calls, out := tmp_path / "mine", "--always-keep").result()
     assert (fingerprint(calls), fingerprint(pretrained.DIARIZATION)) == marks
     assert account.adapted and not account.check.collapsed and not account.ders
-    assert read_card(out).provenance.method == "matched+self-training+whitening"  # four people are too few for voices
+    assert read_card(out).provenance.method == "matched+self-training+whitening"
     assert read_card(out).linking.distance > read_card(pretrained.DIARIZATION).linking.distance
     assert not torch.equal(load_model(out)[0].head.weight, load_model(pretrained.DIARIZATION)[0].head.weight)
     assert len(Diarizer.load(out)(calls / "one.wav").speakers) == 2

@@ -12,7 +12,7 @@ PARTS = {
     "whitening": "centred the embedding on your voices, and shrank the ways in which one voice varies",
     "settings": "tuned the linking to find a teacher's speakers in degraded audio",
 }
-AUTO = frozenset({"finetune", "self-training", "matched", "voices", "whitening"})
+AUTO = frozenset({"finetune", "self-training", "matched", "whitening"})
 FOR_THE_EEND = frozenset({"finetune", "self-training", "matched", "dann"})
 THE_PAPERS = frozenset({"finetune", "dann"})  # which need no teacher
 
