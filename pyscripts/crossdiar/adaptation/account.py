@@ -94,7 +94,7 @@ class Account:
             lines += ["What changed:" if self.adapted else "What was tried:", *(f"  - {each}" for each in self.changes)]
         if check := self.check:
             lines.append(
-                f"Disturbing the audio changed {check.unsteady_before:.1f}% of the result before, and "
+                f"Disturbing the audio changed {check.unsteady_before:.1f}% of a typical result before, and "
                 f"{check.unsteady_after:.1f}% after. The two models differ on {check.drift:.1f}%."
             )
         lines += [f"DER {each.before:.2f} before and {each.after:.2f} after, on {each.on}." for each in self.ders]

@@ -4,6 +4,7 @@ A good model hears the same turns when the audio is disturbed a little. One that
 longer hears anything like what the first one did.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ Turns = Mapping[Excerpt, Sequence[Turn]]
 class Check:
     """In percent, but for the counts."""
 
-    unsteady_before: float  # a model's DER on disturbed audio, against its own turns
+    unsteady_before: float  # a model's typical DER on disturbed audio, against its own turns
     unsteady_after: float
     drift: float  # the adapted model's DER against the first one's turns
     reversed: float  # of the pauses, or of the speech, that the first was sure of. A DER hardly shows lost pauses
@@ -52,9 +53,9 @@ def check(excerpts: Sequence[Excerpt], first: Diarizer, before: Results, adapted
     """`before` and `after` have what the two models hear in the excerpts as they are."""
     counts = [sum(len(speakers_in(turns[excerpt])) for excerpt in excerpts) for turns in (before, after)]
     return Check(
-        _disagreement(excerpts, before, _disturbed(first, excerpts), SHIFT_SECONDS),
-        _disagreement(excerpts, after, _disturbed(adapted, excerpts), SHIFT_SECONDS),
-        _disagreement(excerpts, before, after),
+        _typical(_disagreement(excerpts, before, _disturbed(first, excerpts), SHIFT_SECONDS)),
+        _typical(_disagreement(excerpts, after, _disturbed(adapted, excerpts), SHIFT_SECONDS)),
+        sum(_disagreement(excerpts, before, after), Errors()).der,
         _reversed(excerpts, before, after),
         *counts,
     )
@@ -78,7 +79,13 @@ def _disturbed(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> Turns:
     return turns
 
 
-def _disagreement(excerpts: Sequence[Excerpt], reference: Turns, other: Turns, since: float = 0) -> float:
+def _disagreement(excerpts: Sequence[Excerpt], reference: Turns, other: Turns, since: float = 0) -> list[Errors]:
     regions = {each.path.stem: [(since, each.seconds)] for each in excerpts if each.seconds > since}
     first, second = ({each.path.stem: turns[each] for each in excerpts} for turns in (reference, other))
-    return sum(diarization_errors(first, second, regions, COLLAR).values(), Errors()).der
+    return list(diarization_errors(first, second, regions, COLLAR).values())
+
+
+def _typical(errors: Sequence[Errors]) -> float:
+    """A geometric mean of DERs. In a plain one, a single excerpt whose count of speakers flips outweighs the rest."""
+    speech = sum(each.speech for each in errors)
+    return math.expm1(sum(each.speech / speech * math.log1p(each.der) for each in errors if each.speech))
