@@ -29,6 +29,7 @@ from crossdiar.scoring.significance import compare
 EXP = ROOT / "exp" / "adaptation"
 TARGETS = ("telephone", "far-field", "real")
 SEEDS = {"screen": [0], "final": [1, 2, 3]}  # none of the final ones has had its luck chosen
+SPLITS = {"screen": ["dev"], "final": ["dev", "test"]}
 
 ByRecording = dict[str, Errors]
 
@@ -58,8 +59,12 @@ class Run(NamedTuple):
     def passed(self) -> bool:
         return "--no-tuning" in self.options or read_account(self.out).passed
 
+    @property
+    def kept(self) -> Path | None:
+        return self.out if self.passed else None
+
     def errors(self, folder: Path) -> ByRecording:
-        return _errors(self.out if self.passed else None, folder)
+        return _errors(self.kept, folder)
 
 
 def _errors(model: Path | None, path: Path) -> ByRecording:
@@ -70,9 +75,9 @@ def _errors(model: Path | None, path: Path) -> ByRecording:
     return diarization_errors(folder.turns, read_rttm(rttm), folder.labelled_regions(), COLLAR)
 
 
-def _scored_on(target: str, phase: str) -> Path:
+def _scored_on(target: str, split: str) -> Path:
     """The real target is too small for a dev set, and is screened on the audio that it adapts to."""
-    return EXP / "data" / target / ("test" if phase == "final" else "truth" if target == "real" else "dev")
+    return EXP / "data" / target / ("truth" if (target, split) == ("real", "dev") else split)
 
 
 def _der(errors: ByRecording) -> float:
@@ -87,31 +92,34 @@ def _cell(runs: Sequence[Run], folder: Path, baseline: Sequence[ByRecording]) ->
     )
 
 
-def _table(phase: str, systems: dict[str, dict[str, list[Run]]], with_labels: bool) -> Iterator[list[object]]:
+def _table(split: str, systems: dict[str, dict[str, list[Run]]], with_labels: bool) -> Iterator[list[object]]:
     """Changes are from the included model or, with labels, from the first system."""
-    folders = {target: _scored_on(target, phase) for target in next(iter(systems.values()))}
+    targets = [
+        target for target in next(iter(systems.values())) if not (with_labels and (target, split) == ("real", "dev"))
+    ]
+    folders = {target: _scored_on(target, split) for target in targets}
     baselines = {target: [_errors(None, folder)] for target, folder in folders.items()}
-    source = _scored_on("source", phase)
-    yield ["System", *folders, *["source, after each"] * (phase == "final")]
+    source = _scored_on("source", split)
+    yield ["System", *folders, *["source, after each"] * (split == "test")]
     yield [
         "included",
         *(f"{_der(own[0]):.2f}" for own in baselines.values()),
-        *[f"{_der(_errors(None, source)):.2f}"] * (phase == "final"),
+        *[f"{_der(_errors(None, source)):.2f}"] * (split == "test"),
     ]
     for number, (name, runs) in enumerate(systems.items()):
-        row = [name, *(_cell(own, folders[target], baselines[target]) for target, own in runs.items())]
-        if phase == "final":
+        row = [name, *(_cell(runs[target], folders[target], baselines[target]) for target in targets)]
+        if split == "test":
             row.append(", ".join(f"{mean(_der(run.errors(source)) for run in own):.2f}" for own in runs.values()))
         if with_labels and not number:
-            baselines = {target: [run.errors(folders[target]) for run in own] for target, own in runs.items()}
+            baselines = {target: [run.errors(folders[target]) for run in runs[target]] for target in targets}
         yield [*row]
 
 
-def _agreement(runs: Sequence[Run], phase: str) -> str:
+def _agreement(runs: Sequence[Run], split: str) -> str:
     verdicts = []
     for run in runs:
         if (run.out / FILE).exists() and (check := read_account(run.out).check):
-            folder = _scored_on(run.target, phase)
+            folder = _scored_on(run.target, split)
             verdicts.append((check.gained, _der(_errors(run.out, folder)) < _der(_errors(None, folder))))
     kept, declined = verdicts.count((True, False)), verdicts.count((False, True))
     return (
@@ -145,11 +153,13 @@ def main() -> None:
         own = [run for system in chosen.values() for each in system.values() for run in each]
         with ThreadPoolExecutor(args.jobs) as pool:
             list(pool.map(Run.adapt, {run.out: run for run in own}.values()))
-        if chosen:
-            table = tabulate(_table(args.phase, chosen, with_labels), "firstrow", "github", disable_numparse=True)
-            print(f"{group.capitalize()}\n\n{table}\n", flush=True)
+            tests = {(run.kept, _scored_on(target, "test")) for run in own for target in (run.target, "source")}
+            list(pool.map(lambda pair: _errors(*pair), tests if args.phase == "final" else ()))
+        for split in SPLITS[args.phase] if chosen else ():
+            table = tabulate(_table(split, chosen, with_labels), "firstrow", "github", disable_numparse=True)
+            print(f"{split.capitalize()}, {group}\n\n{table}\n", flush=True)
         runs += own
-    print(_agreement(runs, args.phase))
+    print(_agreement(runs, SPLITS[args.phase][-1]))
 
 
 if __name__ == "__main__":

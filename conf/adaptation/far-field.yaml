@@ -1,5 +1,5 @@
 # A simulated target of benchmarks/adaptation.py: two to four speakers, far from a microphone in a noisy room.
-mixtures: {target: 14, dev: 24, test: 32}
+mixtures: {target: 14, dev: 24, test: 96}
 target_simulation:
   method: sc
   num_speakers: [2, 3, 4]

@@ -6,10 +6,8 @@ screen: # on the dev sets, with one seed
     matched: --method matched
     matched, with source speech: --method matched --source {source}
     whitening: --method whitening
-    voices: --method voices
     dann: --method dann --source {source}
     default: ""
-    default + voices: --method auto+voices
     default + settings: --method auto+settings
     default, in adapters: --method adapters
     default, Senko as teacher: --teacher {teacher}
@@ -20,7 +18,6 @@ screen: # on the dev sets, with one seed
     finetune, as many steps as the default: --method finetune --set adaptation.epochs=15
     finetune, as many steps at a quarter of the rate: --method finetune --set adaptation.epochs=15 --set adaptation.learning_rate=0.000125
     default: ""
-    default + voices: --method auto+voices
 final: # on the test sets, with three seeds. The first system with labels is the baseline of the others
   without labels:
     control: --target {source} --method finetune --labels auto --no-tuning

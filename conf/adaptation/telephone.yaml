@@ -1,5 +1,5 @@
 # A simulated target of benchmarks/adaptation.py: two speakers on a noisy GSM line.
-mixtures: {target: 20, dev: 30, test: 48}
+mixtures: {target: 20, dev: 30, test: 96}
 target_simulation:
   method: sc
   num_speakers: [2]

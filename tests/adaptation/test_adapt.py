@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from crossdiar import pretrained
-from crossdiar.adaptation import candidate, matching, run
+from crossdiar.adaptation import matching, run
 from crossdiar.adaptation.account import read_account
 from crossdiar.cli.main import main
 from crossdiar.data.audacity import audacity_lines
@@ -223,11 +223,10 @@ def test_a_domains_name_cannot_lead_out_of_the_folder(calls, tmp_path):
         Diarizer.load(model)
 
 
-def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path, monkeypatch):
-    monkeypatch.setattr(candidate, "LEAST_PEOPLE", 4)
-    words = ["--method", "dann+matched+voices+settings", "--source", toy.plans, "--num-speakers", 2, "--always-keep"]
-    adapt(calls, out := tmp_path / "out", *words, "--set", "target_audio.voices={steps_per_epoch: 2, batch_size: 4}")
-    assert read_card(out).provenance.method == "dann+matched+voices"
+def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path):
+    words = ["--method", "dann+matched+settings", "--source", toy.plans, "--num-speakers", 2, "--always-keep"]
+    adapt(calls, out := tmp_path / "out", *words)
+    assert read_card(out).provenance.method == "dann+matched"
     assert json.loads((out / "history.jsonl").read_text().splitlines()[-1])["domain_accuracy"] > 0
 
 

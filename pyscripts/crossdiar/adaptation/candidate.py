@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from crossdiar.adaptation.excerpts import Excerpt, some_of_length
-from crossdiar.adaptation.methods import PARTS, THE_PAPERS
+from crossdiar.adaptation.methods import PARTS
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.student import Material, train_student
 from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target, as_folder
@@ -19,17 +19,14 @@ from crossdiar.data.audio import write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.inference.decoding import decode
 from crossdiar.inference.diarizer import Diarizer, Heard
-from crossdiar.inference.extractors import OwnExtractor
 from crossdiar.inference.tuning import LINKED_CHOICES, DevSet, best_settings
 from crossdiar.models.folder import Provenance, embedding_of, load_model
 from crossdiar.simulation.rendering import mix
-from crossdiar.training.speaker_runs import train_further
 
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
 LEAST_SECONDS_FOR_LINKING = 1200  # less holds too few counts of speakers to fit it to
-SECOND_ROUND_LENGTH = 2  # times the first
-LEAST_PEOPLE = 8  # an embedding that is trained on fewer forgets how to tell others apart
-EARLY_SHARE_OF_TIME = 0.25  # of what is left, for each training before the last
+SECOND_ROUND_LENGTH = 2  # times the first, with labels
+FIRST_ROUND_SHARE_OF_TIME = 0.25
 
 
 class Candidate:
@@ -48,13 +45,15 @@ class Candidate:
         """`heard` is what the starting model made of the excerpts to train on."""
         start, epochs = self.request.model, self.config.adaptation.epochs
         labelled = any(excerpt.labelled for excerpt in heard)
-        if "finetune" in self.parts and labelled and self.parts - THE_PAPERS - {"adapters"}:
+        if "finetune" in self.parts and labelled and self.parts & {"self-training", "matched"}:
             # The starting model would teach its own habits of labelling, against those of the labels.
             teacher = self.work / "teacher"
-            self._train(start, target, heard, {"finetune"}, epochs, teacher, _early(deadline))
+            early = (1 - FIRST_ROUND_SHARE_OF_TIME) * time.monotonic() + FIRST_ROUND_SHARE_OF_TIME * deadline
+            self._train(start, target, heard, {"finetune"}, epochs, teacher, early)
             heard = hear_excerpts(self.diarizer(), list(heard))
             start, epochs = start if "adapters" in self.parts else teacher, SECOND_ROUND_LENGTH * epochs
-        heard = self._adapt_embedding(target, heard, deadline)
+        if "whitening" in self.parts:
+            heard = self._whiten(target, heard)
         material = self._train(start, target, heard, self.parts, epochs, self.eend_folder, deadline)
 
         used_labels = self.start.provenance.target_labels or labelled
@@ -86,7 +85,9 @@ class Candidate:
         out: Path,
         deadline: float,
     ) -> Material:
-        material = self._material(target, heard, out / "material", self.card.features.sample_rate)
+        labels = self._labels(target, heard)
+        people, rate = people_of(voices_of(heard, labels)), self.card.features.sample_rate
+        material = Material(labels, people, out / "material", rate)
         labelled = [excerpt.path for excerpt in heard if excerpt.labelled]
         schedule = self.config.adaptation.model_copy(update={"epochs": epochs})
         config = self.config.model_copy(update={"adaptation": schedule})
@@ -106,40 +107,20 @@ class Candidate:
     def _labels(self, target: Target, heard: Mapping[Excerpt, Heard]) -> Labels:
         return teach(self.diarizer(), heard, target.known, self.request.num_speakers)
 
-    def _material(self, target: Target, heard: Mapping[Excerpt, Heard], work: Path, rate: int) -> Material:
-        labels = self._labels(target, heard)
-        return Material(labels, people_of(voices_of(heard, labels)), work, rate)
-
-    def _adapt_embedding(
-        self, target: Target, heard: Mapping[Excerpt, Heard], deadline: float
-    ) -> Mapping[Excerpt, Heard]:
+    def _whiten(self, target: Target, heard: Mapping[Excerpt, Heard]) -> Mapping[Excerpt, Heard]:
         """Returns what the model hears afterwards, which makes a better teacher. An ONNX model cannot be changed."""
-        extractor, settings = self.diarizer().extractor, self.config.target_audio
-        if not (self.embedding and isinstance(extractor, OwnExtractor)):
+        labels, out = self._labels(target, heard), self.work / "whitening"
+        before, strength = voices_of(heard, labels), self.config.target_audio.whitening
+        if not (
+            self.embedding and self.embedding.is_dir() and whiten(self.embedding, [*before.values()], strength, out)
+        ):
             return heard
-        if "voices" in self.parts and not extractor.model.card.adapters:
-            cut = self._material(target, heard, self.work / "cut", extractor.fbank.config.sample_rate)
-            if len({session.speaker for session in cut.voices["speech"].sessions}) >= LEAST_PEOPLE:
-                out = self.work / "voices"
-                train_further(self.config, settings.voices, self.embedding, cut.voices, out, _early(deadline))
-                heard = self._hear_with("voices", heard, cut.labels)
-        if "whitening" in self.parts:
-            labels = self._labels(target, heard)
-            if whiten(
-                self.embedding, [*voices_of(heard, labels).values()], settings.whitening, self.work / "whitening"
-            ):
-                heard = self._hear_with("whitening", heard, labels)
-        return heard
-
-    def _hear_with(self, part: str, heard: Mapping[Excerpt, Heard], labels: Labels) -> Mapping[Excerpt, Heard]:
-        """The linking's distance grows with those between speakers, or a sharper embedding would split them up."""
-        self.embedding = self.work / part
-        self.done.add(part)
-        anew = hear_excerpts(self.diarizer(), list(heard))
-        if linking := self.card.linking:
-            distance = round(linking.distance * stretch(voices_of(heard, labels), voices_of(anew, labels)), 3)
+        self.embedding, self.done = out, self.done | {"whitening"}
+        heard = hear_excerpts(self.diarizer(), list(heard))
+        if linking := self.card.linking:  # at the old distance, a sharper embedding would split speakers up
+            distance = round(linking.distance * stretch(before, voices_of(heard, labels)), 3)
             self.card = self.card.model_copy(update={"linking": linking.model_copy(update={"distance": distance})})
-        return anew
+        return heard
 
     def _degraded(self, excerpts: list[Excerpt], material: Material) -> DataFolder:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
@@ -153,7 +134,3 @@ class Candidate:
             write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
             turns[copy] = list(decode(labels[excerpt.path], excerpt.seconds, habits))
         return as_folder(self.request.target, turns)
-
-
-def _early(deadline: float) -> float:
-    return (1 - EARLY_SHARE_OF_TIME) * time.monotonic() + EARLY_SHARE_OF_TIME * deadline

@@ -8,7 +8,6 @@ PARTS = {
     "matched": "trained the EEND on new conversations, made of your voices, noise and turn-taking",
     "dann": "trained the EEND on the source too, against a head that tells the domains apart",
     "adapters": "put all this into a domain of its own, and left the rest of the model as it was",
-    "voices": "trained the embedding on your voices and noise",
     "whitening": "centred the embedding on your voices, and shrank the ways in which one voice varies",
     "settings": "tuned the linking to find a teacher's speakers in degraded audio",
 }

@@ -1,7 +1,6 @@
 """Training a speaker model, a domain classifier for it, and its adapters."""
 
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -42,18 +41,7 @@ def train_control(config: Config, start: Path, banks: Mapping[str, Bank], out: P
     """A control for adapters: the same steps on the same crops, but it is the backbone that learns."""
     rate = config.verification.control_learning_rate
     settings = config.verification.adapter_training.model_copy(update={"learning_rate": rate})
-    train_further(config, settings, start, banks, out)
-
-
-def train_further(
-    config: Config,
-    settings: SpeakerTrainingConfig,
-    start: Path,
-    banks: Mapping[str, Bank],
-    out: Path,
-    deadline: float = math.inf,
-) -> None:
-    _Run(config, settings, banks, out, start, deadline).train_on_speakers(_extended(start))
+    _Run(config, settings, banks, out, start).train_on_speakers(_extended(start))
 
 
 def train_classifier(
@@ -131,12 +119,10 @@ class _Run:
         banks: Mapping[str, Bank],
         out: Path,
         start: Path | None = None,
-        deadline: float = math.inf,
     ) -> None:
         refuse_to_overwrite(out, start, *(bank.path for bank in banks.values()))
         refuse_other_config(out)
         self.compute, self.settings, self.banks, self.out, self.start = config.compute, settings, banks, out, start
-        self.deadline = deadline
 
     def batches(
         self, model: SpeakerModel, classes: np.ndarray, domains: np.ndarray, rank: int = 0, processes: int = 1
@@ -181,9 +167,7 @@ class _Run:
             if place_centres:  # random ones would undo a trained model
                 centres = objective.head.centres.data
                 centres.copy_(F.normalize(_mean_embeddings(objective, batches, CROPS_FOR_A_CENTRE, len(centres))))
-            trainer.run(
-                self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", deadline=self.deadline
-            )
+            trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl")
             processes.wait_for_all()
             if processes.is_first:
                 save_model(self.out, model, card)
