@@ -15,12 +15,13 @@ from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_table
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import read_rttm
+from crossdiar.data.rttm import read_rttm, write_rttm
 from crossdiar.files import write_text
 from crossdiar.fingerprints import fingerprint
+from crossdiar.inference.diarizer import Diarizer
 from crossdiar.scoring.der import Errors, diarization_errors
 
-SYSTEMS = ("crossdiar", "senko", "sherpa-onnx")  # the last is given each recording's count
+SYSTEMS = ("crossdiar", "senko", "crossdiar-given", "sherpa-onnx")  # the last two are given each recording's count
 COLLAR, PEER_RATE = 0.25, 16000
 OUTPUTS = ROOT / "exp" / "accuracy"
 
@@ -29,6 +30,10 @@ def rttm_of(system: str, folder: DataFolder) -> Path:
     path = OUTPUTS / system / f"{folder.path.name}-{fingerprint(folder.path)}.rttm"
     if system == "crossdiar":
         write_text(path, output_of(*CROSSDIAR, "diarize", folder.path))
+    elif system == "crossdiar-given":
+        diarize = Diarizer.load()
+        heard = diarize.hear_folder(folder, sorted(folder.audio))
+        write_rttm(path, {name: diarize.decode(own, name, _count(folder, name)) for name, own in heard})
     elif not path.exists():
         with tempfile.TemporaryDirectory() as work:
             wavs = {name: Path(work) / f"{name}.wav" for name in folder.audio}
