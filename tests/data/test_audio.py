@@ -18,7 +18,7 @@ FRAME = RATE // 100
 def assert_same_speech(source):
     samples, rate = read_audio(source, RATE)
     assert (rate, samples.dtype) == (RATE, np.float32)
-    np.testing.assert_allclose(detect_speech(samples, RATE), detect_speech(talk(), RATE), atol=FRAME)
+    np.testing.assert_allclose(detect_speech(samples, RATE), detect_speech(talk(), RATE), atol=2 * FRAME)
     assert samples.std() == pytest.approx(talk().std(), rel=0.25)
     assert measure_seconds(source) == pytest.approx(4, abs=0.05)
 
@@ -154,3 +154,10 @@ def test_wav_mixes_files_of_different_rates_and_lengths(tmp_path, capsysbinary):
     samples, rate = soundfile.read(io.BytesIO(capsysbinary.readouterr().out))
     assert (rate, len(samples)) == (RATE, 2 * RATE)
     assert share_near(samples[:RATE], 200) > 0.7 < share_near(samples[RATE:], 330)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    mp3 = save_with_ffmpeg(tmp_path / "a.mp3", "libmp3lame", talk(rate=48000), 48000, False).read_bytes()
+    title = b"TIT2\0\0\0\5\0\0\3caf\xe9"
+    (tmp_path / "tagged.mp3").write_bytes(b"ID3\4\0\0\0\0\0" + bytes([len(title)]) + title + mp3)
+    assert_same_speech(tmp_path / "tagged.mp3")

@@ -211,7 +211,9 @@ def _decode_with_ffmpeg(file: BinaryIO, source: AudioSource) -> _Blocks:
     try:
         # With no protocol allowed, a playlist that poses as audio cannot open other files or addresses.
         options = {"protocol_whitelist": "none"}
-        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+        # Tags are often not UTF-8. From version 19, PyAV lets them pass unasked.
+        lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+        with av.open(file, "r", container_options=options, **lenient) as container:
             if not container.streams.audio:
                 raise CrossdiarError(f"{source}: has no audio track")
             to_float = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES // 16)
