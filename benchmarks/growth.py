@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.harness import CROSSDIAR, Comparison, peak_of
 
-MINUTES = (10, 150, 600)  # of conversation. The speakers of the demo's corpus, and the noises, grow with them
+MINUTES = (10, 75, 300)  # of conversation. The speakers of the demo's corpus, and the noises, grow with them
 MIXTURE_SECONDS, SLACK = 85, 1.25
 
 # Each reads what those before it wrote.
@@ -44,7 +44,7 @@ def measure(work: Path, _device: str) -> list[Comparison]:
         seconds, megabytes = zip(*(size[job] for size in sizes), strict=True)
         limit = round(SLACK * seconds[1] * MINUTES[2] / MINUTES[1], 1)
         details = {"limit_seconds": limit, "seconds": [round(each, 1) for each in seconds], "megabytes": megabytes}
-        results.append(Comparison(f"{job} on ten hours", "", seconds[2], None, None, "as from a quarter", details))
+        results.append(Comparison(f"{job} on five hours", "", seconds[2], None, None, "as from a quarter", details))
     return results
 
 

@@ -18,7 +18,7 @@ FRAME = RATE // 100
 def assert_same_speech(source):
     samples, rate = read_audio(source, RATE)
     assert (rate, samples.dtype) == (RATE, np.float32)
-    np.testing.assert_allclose(detect_speech(samples, RATE), detect_speech(talk(), RATE), atol=2 * FRAME)
+    np.testing.assert_allclose(detect_speech(samples, RATE), detect_speech(talk(), RATE), atol=FRAME)
     assert samples.std() == pytest.approx(talk().std(), rel=0.25)
     assert measure_seconds(source) == pytest.approx(4, abs=0.05)
 

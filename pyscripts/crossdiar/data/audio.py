@@ -222,10 +222,10 @@ def _decode_with_ffmpeg(file: BinaryIO, source: AudioSource) -> _Blocks:
                 for frame in to_float.resample(decoded):
                     yield frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
             if frame is None:
-                stream = container.streams.audio[0]
-                if not stream.rate:
+                codec = container.streams.audio[0].codec_context
+                if not (codec and codec.rate):
                     raise CrossdiarError(f"{source}: not audio that can be decoded")
-                yield np.zeros((0, stream.channels), np.float32), stream.rate
+                yield np.zeros((0, codec.channels), np.float32), codec.rate
     except (av.FFmpegError, OSError, ValueError) as error:
         raise CrossdiarError(f"{source}: not audio that can be decoded ({getattr(error, 'strerror', error)})") from None
 
