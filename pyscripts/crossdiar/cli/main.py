@@ -87,12 +87,17 @@ def _run(words: list[str]) -> int:
     return command.run(parser.parse_args(words[1:])) or 0
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which would print all that is frozen, as leaks
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, as the files that we read are
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     if argv is None:  # searching the imported modules for cycles, again and again and at the end, takes half a second
         gc.set_threshold(200_000)
-        atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # it would list what is frozen as leaks
+        atexit.register(_skip_last_collection)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crossdiar").setLevel(logging.INFO)
     try:
