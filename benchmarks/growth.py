@@ -14,6 +14,8 @@ COMMANDS = {
     "generate": "generate noises {at}/noises --count {minutes}",
     "pack": "pack speech {at}/corpus/speech {at}/speech",
     "pack noise": "pack noise {at}/noises {at}/noise",
+    "generate rooms": "generate rooms {at}/rooms --count {minutes}",
+    "pack responses": "pack responses {at}/rooms {at}/rirs",
     "simulate": "simulate {at}/plans --speech {at}/speech --noise {at}/noise --set mixtures.train={mixtures}",
     "render": "render {at}/plans {at}/calls",
     "record": "record check {at}/step --inputs {at}/calls",
@@ -29,6 +31,10 @@ COMMANDS = {
     "tune": "tune --model pyscripts/crossdiar/pretrained --dev {at}/fbank --out {at}/tuned",
     "adapt": "adapt --target {at}/calls --labels none --out {at}/adapted",
     "embed": "embed {at}/calls -o {at}/calls.ark",
+    "domains": "domains training {at}/heard --speech {at}/speech --noise {at}/noise "
+    "--devices {at}/rirs --rirs {at}/rirs",
+    "trials": "trials {at}/heard {at}/trials",
+    "verify": "verify --trials {at}/trials/lists/all --data {at}/heard",
 }
 PYTHON = {
     "Diarizer": "from crossdiar import Diarizer as Model",
