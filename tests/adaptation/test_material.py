@@ -55,6 +55,12 @@ def test_fifty_hours_are_sampled_in_bounded_memory_and_labels_come_first(tmp_pat
     assert np.array_equal(read_audio(labelled.path)[0], read_audio(hour)[0][1000_000:1100_000])
 
 
+def test_a_few_long_recordings_are_all_sampled(tmp_path):
+    write_audio(long := tmp_path / "long.wav", np.zeros(5 * 3600 * 100), 100)
+    kept = cut_excerpts(DataFolder(tmp_path, dict.fromkeys("abc", long)), tmp_path / "out", 100, most_seconds=3600)
+    assert {each.recording for each in kept} == {"a", "b", "c"}
+
+
 def test_labels_of_other_audio_are_refused(tmp_path):
     write_audio(tmp_path / "a.wav", np.zeros(5 * RATE), RATE)
     with pytest.raises(CrossdiarError, match="after the audio ends"):

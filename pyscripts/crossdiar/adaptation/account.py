@@ -89,7 +89,8 @@ class Account:
         outcome += ", as asked, against the check" * (self.adapted and not self.passed)
         lines = [f"{outcome}: {self.reason}."]
         labelled = f"{self.labelled_minutes:.1f} with labels" if self.labelled_minutes else "with no labels"
-        lines.append(f"Used {self.minutes:.1f} minutes of {self.recordings} recordings, {labelled}.")
+        recordings = f"{self.recordings} recording{'s' * (self.recordings != 1)}"
+        lines.append(f"Used {self.minutes:.1f} minutes of {recordings}, {labelled}.")
         if self.changes:
             lines += ["What changed:" if self.adapted else "What was tried:", *(f"  - {each}" for each in self.changes)]
         if check := self.check:

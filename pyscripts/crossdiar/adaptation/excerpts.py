@@ -20,7 +20,8 @@ from crossdiar.data.rttm import Turn
 from crossdiar.data.uem import Region
 
 EXCERPT_SECONDS, SHORTEST_SECONDS, WHOLE_SHARE = 240, 1, 0.9
-DECODED_FOR_EACH_KEPT = 4  # past this, more decoding would hardly make the sample more even
+DECODED_FOR_EACH_KEPT = 4  # past this, more decoding would hardly make the sample more even,
+FEW_RECORDINGS, DECODED_WHILE_FEW = 10, 20  # unless all that was decoded is of a few long recordings
 LONGEST_LABELLED_SILENCE = 30  # seconds. Without a UEM, a longer gap in the labels is where someone stopped labelling
 
 
@@ -48,7 +49,8 @@ def cut_excerpts(folder: DataFolder, out: Path, sample_rate: int, most_seconds: 
 
     def cut(name: str) -> None:
         nonlocal kept_seconds, decoded_seconds
-        if decoded_seconds > DECODED_FOR_EACH_KEPT * most_seconds:
+        for_each_kept = DECODED_WHILE_FEW if len(lengths) < FEW_RECORDINGS else DECODED_FOR_EACH_KEPT
+        if decoded_seconds > for_each_kept * most_seconds:
             return
         own, start = regions.get(name, []), 0.0
         blocks = (block for block, _ in read_blocks(folder.audio[name], sample_rate))
