@@ -90,7 +90,8 @@ def mix_files(files: Sequence[Path], channel: int | None = None) -> tuple[np.nda
         samples, _ = read_audio(file, rate, channel)
         total = np.pad(total, (0, max(len(samples) - len(total), 0)))
         total[: len(samples)] += samples
-    return total / len(files), rate
+    total /= len(files)
+    return total, rate
 
 
 def measure_seconds(source: AudioSource) -> float:
@@ -125,7 +126,8 @@ def encode(samples: np.ndarray, sample_rate: int, container: str = "wav", subtyp
 def to_int16(samples: np.ndarray) -> np.ndarray:
     """Audio that would clip is turned down as a whole."""
     peak = float(np.abs(samples).max(initial=1))
-    return np.rint(samples * (INT16_SCALE / peak)).clip(-INT16_SCALE, INT16_SCALE - 1).astype(np.int16)
+    scaled = samples * (INT16_SCALE / peak)
+    return np.rint(scaled, out=scaled).clip(-INT16_SCALE, INT16_SCALE - 1, out=scaled).astype(np.int16)
 
 
 def _one_channel(block: np.ndarray, channel: int | None, source: object) -> np.ndarray:
