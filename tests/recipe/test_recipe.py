@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from crossdiar.files import take_lock
 from slurm_support import need_slurm
 from support import ENV, ROOT, run
 from toys import TINY_YAML, write_calls, write_speakers
@@ -124,6 +125,15 @@ def kill_tree(root):
                 kill(process, signal.SIGKILL)
 
 
+def wait_until_unlocked(exp):
+    """A killed job keeps its files open until the kernel has freed its memory."""
+    deadline = time.monotonic() + 30
+    with (exp / ".lock").open("a") as lock:
+        while not take_lock(lock.fileno()):
+            assert time.monotonic() < deadline, "the lock outlived the run"
+            time.sleep(0.01)
+
+
 def test_run_pl_killed_in_each_stage_gives_the_results_of_slurm(recipe):
     need_slurm()
     exp = recipe.home / "here"
@@ -144,6 +154,7 @@ def test_run_pl_killed_in_each_stage_gives_the_results_of_slurm(recipe):
                 assert process.poll() is None, f"it ended before stage {stage}"
                 time.sleep(0.01)
             kill_tree(process.pid)
+        wait_until_unlocked(exp)
         assert not (exp / "results.json").exists()
     recipe("--nj", "2", exp="here")
     assert not list(exp.glob("*/*/**/.part*"))
