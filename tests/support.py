@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENV = {
     **os.environ,
     "CROSSDIAR_ENV": sys.prefix,
+    "OMP_NUM_THREADS": "1",  # as in test.sh: weights repeat to the bit only with the same threads
     "PATH": os.pathsep.join([str(ROOT / "utils"), str(Path(sys.executable).parent), os.environ["PATH"]]),
     "PYTHONPATH": str(ROOT / "pyscripts"),
 }
