@@ -47,8 +47,8 @@ class Launcher:
         setup = f"import runpy, sys; from crossdiar.jobs import cluster, local; {statement}; del sys.argv[0]"
         self.command[:0] = [sys.executable, "-c", f"{setup}; runpy.run_path(sys.argv[0])"]
 
-    def scheduler(self, *command):
-        return run(*command, env=self.env).stdout
+    def scheduler(self, *command, **options):
+        return run(*command, env=self.env, **options).stdout
 
     def put_on_path(self, name, script):
         program = self.folder / "bin" / name

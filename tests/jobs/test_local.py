@@ -79,7 +79,7 @@ def test_a_job_that_ignores_term_is_killed_in_the_end(launcher):
     pid = launcher.read("pid", "\n").strip()
     process.terminate()
     assert process.wait(120) == -signal.SIGTERM
-    launcher.scheduler("bash", "-c", f"while ps -o stat= -p {pid} | grep -qv Z; do sleep 0.1; done")
+    launcher.scheduler("bash", "-c", f"while ps -o stat= -p {pid} | grep -qv Z; do sleep 0.1; done", timeout=60)
     assert not alive(pid)
 
 
