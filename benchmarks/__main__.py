@@ -13,7 +13,7 @@ import torch
 from tabulate import tabulate
 
 from benchmarks.harness import ROOT, Comparison
-from crossdiar.files import write_text
+from crossdiar.core.files import write_text
 
 JOBS = ("diarization", "verification", "scoring", "simulation", "training", "scale", "growth")
 

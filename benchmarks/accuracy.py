@@ -10,15 +10,15 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks.harness import CROSSDIAR, ROOT, output_of, peer_diarizer
+from crossdiar.core.files import write_text
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_table
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_rttm, write_rttm
-from crossdiar.files import write_text
 from crossdiar.fingerprints import fingerprint
-from crossdiar.inference.diarizer import Diarizer
+from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.scoring.der import Errors, diarization_errors
 
 SYSTEMS = ("crossdiar", "senko", "crossdiar-given", "sherpa-onnx")  # the last two are given each recording's count
@@ -32,8 +32,8 @@ def rttm_of(system: str, folder: DataFolder) -> Path:
         write_text(path, output_of(*CROSSDIAR, "diarize", folder.path))
     elif system == "crossdiar-given":
         diarize = Diarizer.load()
-        heard = diarize.hear_folder(folder, sorted(folder.audio))
-        write_rttm(path, {name: diarize.decode(own, name, _count(folder, name)) for name, own in heard})
+        segmented = diarize.segment_folder(folder, sorted(folder.audio))
+        write_rttm(path, {name: diarize.decode(own, name, _count(folder, name)) for name, own in segmented})
     elif not path.exists():
         with tempfile.TemporaryDirectory() as work:
             wavs = {name: Path(work) / f"{name}.wav" for name in folder.audio}

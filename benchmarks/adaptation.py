@@ -17,11 +17,11 @@ from tabulate import tabulate
 from benchmarks.accuracy import COLLAR, rttm_of
 from benchmarks.adaptation_targets import add_inputs, make_targets
 from benchmarks.harness import CROSSDIAR, ROOT, output_of
-from crossdiar.adaptation.account import FILE, read_account
+from crossdiar.adaptation.report import FILE, read_report
 from crossdiar.config import read_yaml
+from crossdiar.core.files import write_text
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_rttm
-from crossdiar.files import write_text
 from crossdiar.fingerprints import digest
 from crossdiar.scoring.der import Errors, diarization_errors
 from crossdiar.scoring.significance import compare
@@ -57,7 +57,7 @@ class Run(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return "--no-tuning" in self.options or read_account(self.out).passed
+        return "--no-tuning" in self.options or read_report(self.out).passed
 
     @property
     def kept(self) -> Path | None:
@@ -118,7 +118,7 @@ def _table(split: str, systems: dict[str, dict[str, list[Run]]], with_labels: bo
 def _agreement(runs: Sequence[Run], split: str) -> str:
     verdicts = []
     for run in runs:
-        if (run.out / FILE).exists() and (check := read_account(run.out).check):
+        if (run.out / FILE).exists() and (check := read_report(run.out).check):
             folder = _scored_on(run.target, split)
             verdicts.append((check.gained, _der(_errors(run.out, folder)) < _der(_errors(None, folder))))
     kept, declined = verdicts.count((True, False)), verdicts.count((False, True))

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from benchmarks.harness import ROOT
 from crossdiar.config import load_config
+from crossdiar.core.shard import WHOLE
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import prepare
-from crossdiar.share import WHOLE
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.packing import pack_sounds, pack_speech
 from crossdiar.simulation.planning import plan_mixtures
-from crossdiar.simulation.storing import join_rendered, render_share
+from crossdiar.simulation.storing import join_rendered, render_shard
 from crossdiar.simulation.turn_taking import read_turn_taking
 
 RATE = 8000
@@ -56,7 +56,7 @@ def make_targets(args: Namespace, out: Path) -> None:
             own = {"speech": banks[size], "noise": banks[f"{prefix}noise"], "rirs": banks[f"{prefix}rirs"]}
             plans, count = out / "plans" / f"{domain}-{name}", getattr(config.mixtures, size)
             plan_mixtures(plans, f"{domain}-{size}", count, config.target_simulation, own, statistics)
-            render_share(plans, out / domain / name, WHOLE)
+            render_shard(plans, out / domain / name, WHOLE)
             join_rendered(plans, out / domain / name)
         if domain != "source":
             write_kaldi(_partly_labelled(open_folder(out / domain / "truth")), out / domain / "labelled")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import PEERS, output_of
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.manifests import write_manifests
-from crossdiar.data.rttm import Turn
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.generated import generate_noise, write_generated
 from crossdiar.simulation.packing import pack_sounds, pack_speech

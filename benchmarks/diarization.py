@@ -7,8 +7,9 @@ import soundfile
 import soxr
 
 from benchmarks.harness import CROSSDIAR, Comparison, output_of, peak_of, peer_diarizer, time_in_turn
+from crossdiar.core.turns import Turn
 from crossdiar.corpora.espeak import Espeak
-from crossdiar.data.rttm import Turn, read_rttm
+from crossdiar.data.rttm import read_rttm
 from crossdiar.scoring.der import diarization_errors
 
 RATE = 16000  # the only one that Senko takes

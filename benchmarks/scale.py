@@ -9,9 +9,10 @@ import numpy as np
 
 from benchmarks.corpus import SAMPLE_RATE, make_corpus
 from benchmarks.harness import CROSSDIAR, Comparison, peak_of
+from crossdiar.core.turns import Turn
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.data.rttm import write_rttm
 from crossdiar.simulation.bank import CLIP, Session
 
 # About the size of Switchboard and SRE together: 2,700 hours, or 156 GB.

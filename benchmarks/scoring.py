@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import CROSSDIAR, PEERS, Comparison, output_of, time_in_turn
-from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import write_rttm
 from crossdiar.data.uem import write_uem
 
 RECORDINGS, RECORDING_SECONDS = 600, 600

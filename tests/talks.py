@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import soxr
 
+from crossdiar.core.turns import Turn
 from crossdiar.corpora.espeak import Espeak
-from crossdiar.data.rttm import Turn
 from toys import RATE
 
 VOICES = {"A": ("en-us+m3", 30), "B": ("en+f2", 70), "C": ("en-gb-scotland+m7", 55), "D": ("en-029+f4", 95)}

@@ -2,7 +2,7 @@ import pytest
 
 from crossdiar.cli.main import main
 from crossdiar.config import Config, Section, load_config, read_yaml, write_yaml
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.fingerprints import digest
 from support import ROOT
 

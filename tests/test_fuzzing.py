@@ -9,13 +9,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crossdiar.config import load_config
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audacity import read_audacity
 from crossdiar.data.kaldi import read_kaldi, read_segments
 from crossdiar.data.rttm import read_rttm
 from crossdiar.data.trials import read_trials
 from crossdiar.data.uem import read_uem
 from crossdiar.data.utterances import open_utterances
-from crossdiar.errors import CrossdiarError
 
 WAV_SCP = "réunion /audio/é.wav\nb /audio/b.wav\n"
 

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 
 from crossdiar.config import load_config
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
-from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.models.folder import ModelCard, make_eend
+from crossdiar.data.rttm import write_rttm
+from crossdiar.models.folder import PipelineConfig, make_eend
 
 RATE = 8000
 TINY_YAML = """
@@ -66,5 +67,5 @@ def write_calls(path, count=4, labelled=True, seed=0):
 def untrained(*settings):
     config = load_config([], ["model={channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32}", *settings])
     torch.manual_seed(0)
-    card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
-    return make_eend(config.model, config.features.num_bins).eval(), card
+    saved = PipelineConfig(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
+    return make_eend(config.model, config.features.num_bins).eval(), saved

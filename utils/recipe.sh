@@ -42,7 +42,7 @@ export CROSSDIAR_EXP=$exp
 # Two runs in one folder would overwrite each other's files. The lock ends with the last process of this run.
 mkdir -p "$exp"
 exec 9>"$exp/.lock"
-python3 -c 'import sys; from crossdiar.files import take_lock; sys.exit(not take_lock(9))' ||
+python3 -c 'import sys; from crossdiar.core.files import take_lock; sys.exit(not take_lock(9))' ||
   die "$exp is in use by another run" # macOS has no flock command
 
 write_config() {

@@ -4,10 +4,11 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # importing `typing` for this would slow every command's start
 if TYPE_CHECKING:
-    from crossdiar.inference.diarizer import Diarizer
-    from crossdiar.inference.embedder import Embedder
+    from crossdiar.pipeline.diarizer import Diarizer
+    from crossdiar.speakers.embedder import Embedder
 
 __all__ = ["Diarizer", "Embedder"]
+_MODULES = {"Diarizer": "crossdiar.pipeline.diarizer", "Embedder": "crossdiar.speakers.embedder"}
 
 
 def __getattr__(name: str) -> object:
@@ -16,4 +17,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module(f"crossdiar.inference.{name.lower()}"), name)
+    return getattr(import_module(_MODULES[name]), name)

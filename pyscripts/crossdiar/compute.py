@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import torch
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MOST_WORKERS = 8

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from crossdiar import __version__
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text, remove_scratch_files, write_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text, remove_scratch_files, write_text
 from crossdiar.fingerprints import file_marks, fingerprint
 
 FINISHED, STARTED = ".finished.json", ".started.json"

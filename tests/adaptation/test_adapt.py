@@ -11,17 +11,18 @@ from safetensors.torch import load_file
 
 from crossdiar import pretrained
 from crossdiar.adaptation import matching, run
-from crossdiar.adaptation.account import read_account
+from crossdiar.adaptation.report import read_report
 from crossdiar.cli.main import main
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import locked, write_lines
+from crossdiar.core.turns import Turn
 from crossdiar.data.audacity import audacity_lines
 from crossdiar.data.audio import write_audio
-from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import locked, write_lines
+from crossdiar.data.rttm import write_rttm
 from crossdiar.fingerprints import fingerprint
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.models.folder import load_model, read_card, save_with_embedding
+from crossdiar.models.folder import load_model, read_config, save_with_embedding
 from crossdiar.models.storage import save_model
+from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.simulation.generated import generate_noise, generate_sound
 from crossdiar.simulation.responses import band_pass
 from crossdiar.training.loop import Trainer
@@ -52,13 +53,13 @@ def reference(pad=0.0):
 
 def adapt(target, out, *words, status=0):
     assert main([str(word) for word in ("adapt", "--target", target, "--out", out, "--set", BRIEF, *words)]) == status
-    return None if status else read_account(out)
+    return None if status else read_report(out)
 
 
 def same_model(first, second):
     files = ["model.safetensors", "embedding/model.safetensors"]
     tensors = [[load_file(folder / file) for file in files] for folder in (first, second)]
-    return read_card(first) == read_card(second) and all(
+    return read_config(first) == read_config(second) and all(
         one.keys() == other.keys() and all(torch.equal(one[name].float(), other[name].float()) for name in one)
         for one, other in zip(*tensors, strict=True)
     )
@@ -67,14 +68,14 @@ def same_model(first, second):
 def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_path, capsys):
     marks = fingerprint(calls), fingerprint(pretrained.DIARIZATION)
     with ThreadPoolExecutor() as pool:  # as in a server, where signals cannot be caught
-        account = pool.submit(adapt, calls, out := tmp_path / "mine", "--always-keep").result()
+        report = pool.submit(adapt, calls, out := tmp_path / "mine", "--always-keep").result()
     assert (fingerprint(calls), fingerprint(pretrained.DIARIZATION)) == marks
-    assert account.adapted and not account.check.collapsed and not account.ders
-    assert read_card(out).provenance.method == "matched+self-training+whitening"
-    assert read_card(out).linking.distance > read_card(pretrained.DIARIZATION).linking.distance
+    assert report.adapted and not report.check.collapsed and not report.ders
+    assert read_config(out).provenance.method == "matched+self-training+whitening"
+    assert read_config(out).linking.distance > read_config(pretrained.DIARIZATION).linking.distance
     assert not torch.equal(load_model(out)[0].head.weight, load_model(pretrained.DIARIZATION)[0].head.weight)
     assert len(Diarizer.load(out)(calls / "one.wav").speakers) == 2
-    assert {stretch.recording for stretch in account.to_label} == set(CALLS)
+    assert {stretch.recording for stretch in report.to_label} == set(CALLS)
     assert not (out / run.WORK).exists()
 
     said = capsys.readouterr().out
@@ -101,8 +102,8 @@ def sounds(generate):
 def test_it_declines_where_there_is_too_little_speech(recordings, tmp_path, capsys):
     for number, samples in enumerate(recordings()):
         write_audio(tmp_path / "audio" / f"{number}.wav", samples, RATE)
-    account = adapt(tmp_path / "audio", tmp_path / "out")
-    assert not account.adapted and "clear speech" in account.reason
+    report = adapt(tmp_path / "audio", tmp_path / "out")
+    assert not report.adapted and "clear speech" in report.reason
     assert capsys.readouterr().out.startswith("Declined")
     assert same_model(tmp_path / "out", pretrained.DIARIZATION)
 
@@ -111,53 +112,53 @@ def test_it_declines_where_there_is_too_little_speech(recordings, tmp_path, caps
     "setting", ["adaptation.learning_rate=3", "adaptation.learning_rate=1e30", "linking.distance=9"]
 )
 def test_a_collapse_gives_back_the_starting_model(calls, tmp_path, setting):
-    account = adapt(calls, tmp_path / "out", "--set", setting)
-    assert not account.adapted and "collapsed" in account.reason
+    report = adapt(calls, tmp_path / "out", "--set", setting)
+    assert not report.adapted and "collapsed" in report.reason
     assert same_model(tmp_path / "out", pretrained.DIARIZATION)
 
 
 def test_no_gain_gives_back_the_starting_model(calls, tmp_path):
-    account = adapt(calls, tmp_path / "out", "--method", "self-training", "--set", "adaptation.learning_rate=1e-12")
-    assert not account.adapted and "no steadier" in account.reason
+    report = adapt(calls, tmp_path / "out", "--method", "self-training", "--set", "adaptation.learning_rate=1e-12")
+    assert not report.adapted and "no steadier" in report.reason
     assert same_model(tmp_path / "out", pretrained.DIARIZATION)
 
 
 def test_hidden_labels_change_nothing_but_the_account(calls, tmp_path):
     adapt(calls, tmp_path / "bare", "--always-keep")
     write_rttm(calls / "ref.rttm", reference(pad=0.8))
-    account = adapt(calls, tmp_path / "hidden", "--always-keep", "--labels", "none", "--dev", calls)
+    report = adapt(calls, tmp_path / "hidden", "--always-keep", "--labels", "none", "--dev", calls)
     assert same_model(tmp_path / "bare", tmp_path / "hidden")
-    assert account.check == read_account(tmp_path / "bare").check
-    assert [scores.decides for scores in account.ders] == [False, False]
-    assert account.ders[0].before == pytest.approx(account.ders[1].before, abs=0.1)
+    assert report.check == read_report(tmp_path / "bare").check
+    assert [scores.decides for scores in report.ders] == [False, False]
+    assert report.ders[0].before == pytest.approx(report.ders[1].before, abs=0.1)
 
 
 def test_rttm_and_audacity_labels_are_learnt_alike(calls, tmp_path):
     """These labels run on through the pauses, which the starting model leaves out."""
     turns = {name: [Turn(round(a, 3), round(b, 3), who) for a, b, who in own] for name, own in reference(0.9).items()}
     write_rttm(calls / "ref.rttm", turns)
-    account = adapt(calls, tmp_path / "rttm", "--set", "adaptation={steps_per_epoch: 12, learning_rate: 0.002}")
-    assert account.adapted and account.ders[0].decides and account.ders[0].after < account.ders[0].before
-    assert read_card(tmp_path / "rttm").provenance.target_labels and not account.to_label
+    report = adapt(calls, tmp_path / "rttm", "--set", "adaptation={steps_per_epoch: 12, learning_rate: 0.002}")
+    assert report.adapted and report.ders[0].decides and report.ders[0].after < report.ders[0].before
+    assert read_config(tmp_path / "rttm").provenance.target_labels and not report.to_label
     (calls / "ref.rttm").unlink()
     for name, own in turns.items():
         write_lines(calls / f"{name}.txt", audacity_lines(own))
-    assert adapt(calls, tmp_path / "text", "--method", "finetune").ders[0].before == account.ders[0].before
+    assert adapt(calls, tmp_path / "text", "--method", "finetune").ders[0].before == report.ders[0].before
 
 
 def test_labels_that_stop_are_not_taken_for_silence(tmp_path):
     long = talk("ABABBAAB" * 3)
     write_audio(tmp_path / "audio" / "long.wav", long.samples, RATE)
     write_rttm(tmp_path / "audio" / "ref.rttm", {"long": long.turns[:4]})
-    account = adapt(tmp_path / "audio", tmp_path / "out")
-    assert 60 * account.labelled_minutes == pytest.approx(long.turns[3].end, abs=0.01)
-    assert min(stretch.start for stretch in account.to_label) == pytest.approx(long.turns[3].end, abs=0.01)
+    report = adapt(tmp_path / "audio", tmp_path / "out")
+    assert 60 * report.labelled_minutes == pytest.approx(long.turns[3].end, abs=0.01)
+    assert min(stretch.start for stretch in report.to_label) == pytest.approx(long.turns[3].end, abs=0.01)
 
 
 def test_another_diarizer_can_teach(calls, tmp_path, capsys):
     write_rttm(teacher := tmp_path / "other.rttm", reference(pad=0.9))
-    account = adapt(calls, tmp_path / "out", "--teacher", teacher, "--always-keep")
-    assert "teacher" in account.ders[0].on and not read_card(tmp_path / "out").provenance.target_labels
+    report = adapt(calls, tmp_path / "out", "--teacher", teacher, "--always-keep")
+    assert "teacher" in report.ders[0].on and not read_config(tmp_path / "out").provenance.target_labels
     write_rttm(teacher, {"elsewhere": talk("AB").turns})
     adapt(calls, tmp_path / "out", "--teacher", teacher, status=1)
     assert "has turns for elsewhere" in capsys.readouterr().err
@@ -196,7 +197,7 @@ def test_each_domain_has_its_own_adapters_and_the_source_keeps_its_results(calls
         write_audio(tmp_path / "dull" / f"{name}.wav", dull, RATE)
     adapt(tmp_path / "dull", one := tmp_path / "one", "--method", "adapters", "--always-keep")
     adapt(calls, two := tmp_path / "two", "--model", one, "--domain", "clear", "--always-keep")
-    assert read_card(two).domains == ["clear", "dull"] and same_model(one / "domains/dull", two / "domains/dull")
+    assert read_config(two).domains == ["clear", "dull"] and same_model(one / "domains/dull", two / "domains/dull")
     assert all(name.startswith("adapters.") for name in load_file(two / "domains/dull/model.safetensors"))
 
     def posteriors(model, file, **options):
@@ -206,7 +207,7 @@ def test_each_domain_has_its_own_adapters_and_the_source_keeps_its_results(calls
     assert np.array_equal(posteriors(one, clear), posteriors(None, clear))
     assert np.array_equal(posteriors(two, dull, domain="source"), posteriors(None, dull))
     assert not np.array_equal(posteriors(two, dull), posteriors(None, dull))
-    assert [Diarizer.load(two).hear(file).domain for file in (clear, dull)] == ["clear", "dull"]
+    assert [Diarizer.load(two).segment(file).domain for file in (clear, dull)] == ["clear", "dull"]
 
     write_rttm(calls / "ref.rttm", reference())
     assert main(["tune", "--model", str(two), "--dev", str(calls), "--out", str(tmp_path / "tuned")]) == 0
@@ -226,7 +227,7 @@ def test_a_domains_name_cannot_lead_out_of_the_folder(calls, tmp_path):
 def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path):
     words = ["--method", "dann+matched+settings", "--source", toy.plans, "--num-speakers", 2, "--always-keep"]
     adapt(calls, out := tmp_path / "out", *words)
-    assert read_card(out).provenance.method == "dann+matched"
+    assert read_config(out).provenance.method == "dann+matched"
     assert json.loads((out / "history.jsonl").read_text().splitlines()[-1])["domain_accuracy"] > 0
 
 
@@ -234,7 +235,7 @@ def test_a_model_with_no_embedding_is_tuned_on_a_dev_set(toy, tmp_path):
     save_model(tmp_path / "start", *untrained())
     words = ["--model", tmp_path / "start", "--method", "dann", "--source", toy.plans, "--dev", toy.calls]
     adapt(toy.calls, tmp_path / "out", *words, "--always-keep")
-    assert read_card(tmp_path / "out").provenance.tuned_on == "calls"
+    assert read_config(tmp_path / "out").provenance.tuned_on == "calls"
 
 
 def test_clips_too_short_to_check_are_declined(tmp_path):

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crossdiar.adaptation.account import Account, Scores
 from crossdiar.adaptation.check import Check
-from crossdiar.adaptation.voices import people_of, stretch
+from crossdiar.adaptation.report import Report, Scores
+from crossdiar.adaptation.speakers import people_of, stretch
 from crossdiar.scoring.cosine import unit
 
 STEADIER, NO_STEADIER = Check(10, 5, 8, 0, 9, 9), Check(10, 10, 8, 0, 9, 9)
@@ -49,6 +49,6 @@ def test_the_stretch_is_that_between_speakers_who_meet():
     ],
 )
 def test_labels_decide_unless_a_few_show_a_small_loss_against_the_check(der, minutes, check, kept):
-    account = Account("", check=check, ders=[Scores("held out", 10, der, True, minutes)])
-    account.judge(always_keep=False)
-    assert account.adapted == kept
+    report = Report("", check=check, ders=[Scores("held out", 10, der, True, minutes)])
+    report.judge(always_keep=False)
+    assert report.adapted == kept

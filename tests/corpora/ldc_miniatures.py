@@ -4,8 +4,8 @@ import itertools
 import string
 
 from corpora.sounds import monologue, talk, write_sphere
+from crossdiar.core.files import write_lines
 from crossdiar.corpora.callhome import kaldi_halves
-from crossdiar.files import write_lines
 
 CALLS = ["ia" + "".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=2)][:500]
 

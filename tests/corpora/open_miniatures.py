@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 
 from corpora.sounds import monologue, talk, write_sound
-from crossdiar.files import write_lines
+from crossdiar.core.files import write_lines
 
 RATE = 16000
 MEETINGS = {"train": ["ES2002a", "EN2001a"], "dev": ["ES2011a"], "test": ["ES2004a", "IS1009a"]}

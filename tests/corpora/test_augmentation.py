@@ -2,9 +2,9 @@ import pytest
 
 from corpora.open_miniatures import make_musan, make_rirs
 from corpora.sounds import write_sound
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.corpora.augmentation import write_musan, write_rirs
 from crossdiar.data.kaldi import read_kaldi
-from crossdiar.errors import CrossdiarError
 
 
 def test_musan_gives_its_background_noises_alone(root, out):

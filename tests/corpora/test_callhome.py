@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 
 from corpora.ldc_miniatures import CALLS, callhome_turns
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.corpora.callhome import kaldi_halves, write_callhome
 from crossdiar.data.audio import measure_seconds
 from crossdiar.data.kaldi import read_kaldi, read_table
-from crossdiar.errors import CrossdiarError
 from support import need_program, run
 
 pytestmark = pytest.mark.usefixtures("sph2pipe")

@@ -9,11 +9,11 @@ import pytest
 
 from corpora.open_miniatures import AMI_SPEAKERS, MEETING_TURNS, MEETINGS, make_ami, make_librispeech, make_voxconverse
 from crossdiar.cli.main import main
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.corpora.ami import ANNOTATIONS, write_ami
 from crossdiar.corpora.combine import combine_speech
 from crossdiar.corpora.lhotse_recipes import write_conversations, write_utterances
 from crossdiar.data.kaldi import read_kaldi
-from crossdiar.errors import CrossdiarError
 from support import ROOT, run
 
 

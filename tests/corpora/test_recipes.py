@@ -42,7 +42,7 @@ def test_callhome(recipe, callhome_options, root, out):
     recipe("callhome", *options)
 
     assert len(Bank(out / "banks/speech").clips) == 2 * (10 + 4)  # two utterances on each side that has a speaker
-    assert Plans(out / "plans/train").card.simulation.method == "sc"
+    assert Plans(out / "plans/train").config.simulation.method == "sc"
     train, dev, test = (recordings(out / "fbank" / name) for name in ("target", "target-dev", "callhome2_spk3"))
     assert (len(train), len(dev), len(test)) == (46, 15, 74)
     assert train | dev == recordings(out / "corpus/callhome/callhome1_spk3")
@@ -55,7 +55,7 @@ def test_callhome(recipe, callhome_options, root, out):
 def test_callhome_with_sm_and_one_release(recipe, callhome_options, out):
     recipe("callhome", *callhome_options, "--simulation", "sm", "--stop-stage", 0)
     recipe("callhome", *callhome_options, "--simulation", "sm", "--stage", 1, "--stop-stage", 1)
-    assert Plans(out / "plans/train").card.simulation.method == "sm"
+    assert Plans(out / "plans/train").config.simulation.method == "sm"
     assert (len(recordings(out / "data/target")), len(recordings(out / "data/callhome2_spk2"))) == (155, 148)
 
 

@@ -5,13 +5,13 @@ import pytest
 from corpora.ldc_miniatures import SRE_SPEAKERS, SWITCHBOARD, SWITCHBOARD_CALLS, make_sre, make_switchboard
 from corpora.sounds import pitch_in, pitch_of
 from crossdiar.cli.main import main
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import write_lines
 from crossdiar.corpora.combine import combine_speech
 from crossdiar.corpora.sre import write_sre
 from crossdiar.corpora.switchboard import write_switchboard
 from crossdiar.data.audio import read_audio
 from crossdiar.data.kaldi import read_kaldi
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import write_lines
 
 pytestmark = pytest.mark.usefixtures("sph2pipe")
 

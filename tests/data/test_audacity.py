@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.errors import CrossdiarError
+from crossdiar.data.rttm import write_rttm
 
 CLEAN = "0.500000\t2.250000\tAnna Lía\n2.000000\t3.000000\tB\n"
 TURNS = [Turn(0.5, 2.25, "Anna_Lía"), Turn(2, 3, "B")]

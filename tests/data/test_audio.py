@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data import audio
 from crossdiar.data.audio import measure_seconds, read_audio, to_int16
 from crossdiar.data.speech_detection import detect_speech
-from crossdiar.errors import CrossdiarError
 from data.samples import RATE, crossdiar, save, save_with_ffmpeg, share_near, talk
 from support import need_program, run
 

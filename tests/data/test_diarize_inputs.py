@@ -7,7 +7,7 @@ import torch
 from crossdiar.config import load_config
 from crossdiar.data.rttm import read_rttm
 from crossdiar.models.eend import BsacEend
-from crossdiar.models.folder import ModelCard
+from crossdiar.models.folder import PipelineConfig
 from crossdiar.models.storage import save_model
 from data.samples import RATE, crossdiar, save, talk
 
@@ -18,8 +18,8 @@ def model(tmp_path_factory):
     settings = ["model={channels: 4, width: 16, blocks: 1, feed_forward: 16}", "decoding.threshold=0.01"]
     config = load_config(settings=settings)
     torch.manual_seed(0)
-    card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
-    save_model(path := tmp_path_factory.mktemp("model"), BsacEend(config.model, config.features.num_bins), card)
+    saved = PipelineConfig(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
+    save_model(path := tmp_path_factory.mktemp("model"), BsacEend(config.model, config.features.num_bins), saved)
     return path
 
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from crossdiar.config import FeatureConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import INT16_SCALE, read_audio
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.layouts import open_folder
-from crossdiar.errors import CrossdiarError
 from data.samples import assert_valid_for_kaldi, calls, crossdiar, save, talk
 
 CONFIG = FeatureConfig()

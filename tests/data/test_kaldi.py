@@ -2,9 +2,9 @@ import shlex
 
 import pytest
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.checks import checked
 from crossdiar.data.layouts import open_folder
-from crossdiar.errors import CrossdiarError
 from data.samples import assert_valid_for_kaldi, crossdiar, rows, rttm, save, write_files
 from support import need_program
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.layouts import open_folder, open_recordings
-from crossdiar.errors import CrossdiarError
 from data.samples import assert_valid_for_kaldi, calls, crossdiar, rows, rttm, save, write_files
 
 TURNS = [(0.5, 1.3, "A"), (2.0, 3.2, "B")]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from lhotse import CutSet, Recording, RecordingSet, SupervisionSegment, SupervisionSet
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import read_audio
 from crossdiar.data.layouts import open_folder
-from crossdiar.errors import CrossdiarError
 from data.samples import calls, crossdiar, rttm, save, save_manifests, save_with_ffmpeg, talk, write_files
 
 TURNS = [(0.5, 1.25, "ann"), (2, 3.25, "bob")]

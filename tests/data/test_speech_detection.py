@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crossdiar.data.activity import bridge, paint, runs
+from crossdiar.core.activity import bridge, paint, runs
 from crossdiar.data.speech_detection import detect_speech
 from data.samples import RATE, SPEECH, talk
 

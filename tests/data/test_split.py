@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from crossdiar.core.turns import Turn
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import hold_out
-from crossdiar.data.rttm import Turn
 from data.samples import assert_valid_for_kaldi, calls, crossdiar, save, write_files
 
 

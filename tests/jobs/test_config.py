@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.jobs.config import SchedulerConfig
 from support import ROOT
 

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from crossdiar.config import load_config
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.models.baselines import Splicer, TransformerBlock
 from crossdiar.models.eend import ABSENT
 from crossdiar.models.folder import load_model, make_eend
@@ -83,9 +83,9 @@ def test_transformer_block_equals_torchs_own():
 @pytest.mark.parametrize("name", ["sa", "cb", "eda"])
 @torch.no_grad()
 def test_padding_changes_nothing_and_a_saved_model_is_the_same(name, tmp_path):
-    network, card = untrained(f"model.architecture={name}")
+    network, saved = untrained(f"model.architecture={name}")
     network.head.bias.fill_(5)
-    save_model(tmp_path, network, card)
+    save_model(tmp_path, network, saved)
     batch = 10 + 3 * torch.randn(2, 400, 80)
     alone, together = load_model(tmp_path)[0](batch[:1, :203]), network(batch, torch.tensor([203, 400]))
     assert alone.shape == (1, 21, 2) and alone.min() > ABSENT

@@ -4,7 +4,7 @@ from torch import nn
 
 from benchmarks.stock import StockEend, stock_loss, stock_name
 from crossdiar.config import load_config
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.models.domain import DomainHead
 from crossdiar.models.dropout import Dropout
 from crossdiar.models.eend import BsacEend
@@ -45,8 +45,8 @@ def test_paper_config_has_the_papers_shapes():
 @pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.1)])
 @pytest.mark.parametrize("speakers", [2, 3])
 def test_tuned_model_gives_the_loss_and_gradients_of_stock_layers(precision, tolerance, speakers):
-    ours, card = untrained(f"model.num_speakers={speakers}")
-    stock = StockEend(**card.model.model_dump()).eval()
+    ours, saved = untrained(f"model.num_speakers={speakers}")
+    stock = StockEend(**saved.model.model_dump()).eval()
     stock.copy_weights(ours.state_dict())
     features, labels = fbank_like(3, 200), (torch.rand(3, 20, speakers) > 0.5).float()
 
@@ -111,11 +111,11 @@ def test_dropout_has_the_rate_and_the_independence_of_the_stock_one():
 
 
 def test_a_moved_model_loads_and_names_no_path(tmp_path):
-    network, card = untrained()
-    save_model(tmp_path / "here", network, card)
+    network, saved = untrained()
+    save_model(tmp_path / "here", network, saved)
     moved = (tmp_path / "here").rename(tmp_path / "there")
     loaded, loaded_card = load_model(moved)
-    assert loaded_card == card
+    assert loaded_card == saved
     assert torch.equal(loaded(fbank_like(1, 50)), network(fbank_like(1, 50)))
     assert sorted(file.name for file in moved.iterdir()) == ["config.yaml", "model.safetensors"]
     assert "/" not in (moved / "config.yaml").read_text()

@@ -3,8 +3,8 @@
 import numpy as np
 
 from crossdiar.data.audio import read_audio, write_audio
-from crossdiar.inference.diarizer import Diarizer
 from crossdiar.models.storage import save_model
+from crossdiar.pipeline.diarizer import Diarizer
 from support import ROOT, run
 from toys import RATE, SPEAKER_YAML, TINY_YAML, untrained
 
@@ -23,5 +23,5 @@ def test_it_trains_a_model_that_links_speakers(toy, tmp_path):
     run(ROOT / "egs/included/run.sh", *(word for name, value in folders.items() for word in (f"--{name}", value)))
 
     diarizer = Diarizer.load(tmp_path / "exp/model")
-    assert diarizer.card.provenance.tuned_on == "simulated-dev, calls" and diarizer.card.model.num_speakers == 3
+    assert diarizer.config.provenance.tuned_on == "simulated-dev, calls" and diarizer.config.model.num_speakers == 3
     assert diarizer.extractor and diarizer(toy.calls / "call00.wav").seconds > 4

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from crossdiar.files import take_lock
+from crossdiar.core.files import take_lock
 from slurm_support import need_slurm
 from support import ENV, ROOT, run
 from toys import TINY_YAML, write_calls, write_speakers

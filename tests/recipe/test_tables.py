@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from crossdiar.cli.main import main
-from crossdiar.models.folder import read_card
+from crossdiar.models.folder import read_config
 from support import ENV, ROOT
 from toys import TINY_YAML, write_speakers
 
@@ -75,11 +75,11 @@ def test_one_command_makes_every_table(toy, tmp_path):
     assert (home / "exp/probe/encoder.png").stat().st_size > 1000
     assert not (home / "exp/spk3/banks").exists()
 
-    def card(name):
-        return read_card(home / "exp/spk3/tuned" / name)
+    def saved(name):
+        return read_config(home / "exp/spk3/tuned" / name)
 
-    assert [card(f"sm-{name}-finetune").model.architecture for name in ("sa", "cb", "eda")] == ["sa", "cb", "eda"]
-    assert card("sm-xvector-finetune").linking.num_speakers == 3
-    assert (card("sc-bsac-mean").adaptation.pooling, card("sc-bsac-mean").adaptation.head_rate_factor) == ("mean", 3)
-    unlabelled = card("sc-bsac-unlabelled").provenance
+    assert [saved(f"sm-{name}-finetune").model.architecture for name in ("sa", "cb", "eda")] == ["sa", "cb", "eda"]
+    assert saved("sm-xvector-finetune").linking.num_speakers == 3
+    assert (saved("sc-bsac-mean").adaptation.pooling, saved("sc-bsac-mean").adaptation.head_rate_factor) == ("mean", 3)
+    unlabelled = saved("sc-bsac-unlabelled").provenance
     assert (unlabelled.method, unlabelled.target_labels, unlabelled.tuned_on) == ("dann", False, "source-dev")

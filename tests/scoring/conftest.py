@@ -3,7 +3,7 @@ import random
 import pytest
 
 from crossdiar.cli.main import main
-from crossdiar.data.rttm import Turn
+from crossdiar.core.turns import Turn
 
 
 @pytest.fixture

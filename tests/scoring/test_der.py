@@ -9,9 +9,10 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 from scipy.optimize import linear_sum_assignment
 
-from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import write_rttm
 from crossdiar.data.uem import write_uem
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.der import Errors, diarization_errors
 from crossdiar.scoring.matching import best_matching
 from support import need_program, run

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
-from crossdiar.data.rttm import Turn, read_rttm, write_rttm
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import read_rttm, write_rttm
 from crossdiar.data.uem import read_uem, write_uem
-from crossdiar.errors import CrossdiarError
 
 FIRST = "SPEAKER 会议 1 0.50 2.00 <NA> <NA> Zoë <NA> <NA>"
 SECOND = "SPEAKER 会议 1 2.00 1.25 <NA> <NA> B <NA> <NA>"

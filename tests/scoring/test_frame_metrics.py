@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from crossdiar.data.rttm import Turn, tracks_of
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import tracks_of
 from crossdiar.scoring.scores import Rule, score
 
 

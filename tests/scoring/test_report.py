@@ -6,9 +6,10 @@ import pytest
 import yaml
 
 from crossdiar import __version__
-from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.core.files import write_lines, write_text
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import write_rttm
 from crossdiar.data.uem import write_uem
-from crossdiar.files import write_lines, write_text
 from support import ROOT
 
 MARKUP = "<script>&.x"

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import write_rttm
 from crossdiar.scoring.der import Errors
 from crossdiar.scoring.significance import compare
 from support import run

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from crossdiar.cli.main import main
-from crossdiar.data.rttm import Turn, write_rttm
-from crossdiar.errors import CrossdiarError
-from crossdiar.share import Share
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.shard import Shard
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import write_rttm
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.packing import pack_speech
 from crossdiar.simulation.planning import plan_mixtures
@@ -92,7 +93,7 @@ def test_sc_refuses_an_rttm_with_no_change_of_speaker(tmp_path):
 
 def test_a_mixture_depends_on_the_seed_but_not_on_the_count_or_the_jobs(toy, tmp_path):
     for job in range(1, 9):  # more jobs than recordings
-        pack_speech(toy.path / "speakers", tmp_path / "bank", RATE, share=Share(job, 8))
+        pack_speech(toy.path / "speakers", tmp_path / "bank", RATE, shard=Shard(job, 8))
     first = all_turns(plan(toy, tmp_path / "a", count=10))
     assert all_turns(plan(toy, tmp_path / "b", count=20, banks={"speech": Bank(tmp_path / "bank")}))[:10] == first
     assert all_turns(plan(toy, tmp_path / "c", "simulation.seed=1", count=10)) != first

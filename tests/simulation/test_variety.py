@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio, write_audio
-from crossdiar.data.rttm import Turn
-from crossdiar.errors import CrossdiarError
 from crossdiar.simulation import variety
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.generated import generate_sound, write_generated

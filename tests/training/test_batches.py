@@ -3,9 +3,10 @@ import pytest
 import torch
 
 from crossdiar.config import SpecAugmentConfig
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.fbank import Fbank
-from crossdiar.data.rttm import Turn, write_rttm
+from crossdiar.data.rttm import write_rttm
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import mix
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream, make_part

@@ -5,8 +5,8 @@ import json
 import pytest
 import torch
 
-from crossdiar.inference.diarizer import Diarizer
 from crossdiar.models.storage import save_model
+from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import gather, mix
 from crossdiar.training.runs import adapt, pretrain
@@ -24,7 +24,9 @@ def test_rendering(toy, tmp_path):
 
 def test_posteriors(toy, tmp_path):
     save_model(tmp_path, *untrained())
-    on_cpu, on_gpu = (Diarizer.load(tmp_path, device).hear(toy.calls / "call00.wav")[0] for device in ("cpu", "cuda"))
+    on_cpu, on_gpu = (
+        Diarizer.load(tmp_path, device).segment(toy.calls / "call00.wav")[0] for device in ("cpu", "cuda")
+    )
     assert on_gpu == pytest.approx(on_cpu, abs=0.005)
 
 

@@ -24,8 +24,8 @@ def random_part(domain, chunks=2, frames=12, labelled=True):
 
 
 def dann_objective(*settings):
-    network, card = untrained("model.dropout=0", *settings)
-    return DiarizationObjective(network, card.features, card.adaptation).train()
+    network, saved = untrained("model.dropout=0", *settings)
+    return DiarizationObjective(network, saved.features, saved.adaptation).train()
 
 
 @pytest.mark.parametrize("target_labels", [True, False])

@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import load_file
 
 from crossdiar.cli.main import main
-from crossdiar.errors import CrossdiarError
-from crossdiar.models.folder import read_card
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.models.folder import read_config
 from crossdiar.models.storage import save_model
 from crossdiar.training import checkpoint, loop, objective
 from crossdiar.training.runs import adapt, pretrain
@@ -152,7 +152,7 @@ def test_without_labels_the_targets_labels_play_no_part(toy, model, tmp_path):
     bare_model, ignored, used = (tmp_path / name for name in ("bare-model", "ignored", "used"))
     torch.testing.assert_close(weights(bare_model), weights(ignored), atol=0, rtol=0)
     assert not torch.equal(weights(ignored)["head.weight"], weights(used)["head.weight"])
-    assert [read_card(path).provenance.target_labels for path in (bare_model, ignored, used)] == [False, False, True]
+    assert [read_config(path).provenance.target_labels for path in (bare_model, ignored, used)] == [False, False, True]
     with pytest.raises(CrossdiarError, match="bare: has no labels"):
         adapt(toy.config(), model, bare, tmp_path / "finetuned", method="finetune")
 

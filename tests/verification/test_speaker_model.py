@@ -10,10 +10,10 @@ from crossdiar.config import FeatureConfig, load_config
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.data.audio import read_audio
 from crossdiar.data.fbank import Fbank
-from crossdiar.inference.embedder import Embedder
 from crossdiar.models.backbones import TdnnLayer
 from crossdiar.models.speaker import CosineHead, SpeakerNetwork, with_known
 from crossdiar.simulation.bank import Bank
+from crossdiar.speakers.embedder import Embedder
 from crossdiar.training.crops import CropBatches
 
 BACKBONES = ["tdnn", "resnet34"]

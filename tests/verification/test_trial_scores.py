@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import brentq
 from sklearn.metrics import roc_curve
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.trials import Trials, pair_up, read_trials
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.cosine import score_trials
 from crossdiar.scoring.eer import ErrorCurve, resampled_eers
 

@@ -8,12 +8,12 @@ import pytest
 import soundfile
 
 from crossdiar.cli.main import main
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import Samples, write_audio
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.embedder import Embedder
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.speakers.embedder import Embedder
 from toys import RATE, hum
 
 
@@ -137,7 +137,9 @@ def test_an_onnx_model_gets_the_features_of_its_toolkit(tmp_path, input_name, wi
     found = Embedder.load(tmp_path / "model.onnx")(samples, 16000)
     np.testing.assert_allclose(found, expected / np.linalg.norm(expected), rtol=0.02)
     for length in 16_001, 13 * 16000 + 80:  # it can link speakers too, at a rate that is not the EEND's
-        heard = Diarizer.load(embedding=tmp_path / "model.onnx").hear(Samples(np.resize(samples, (length, 1)), 16000))
+        heard = Diarizer.load(embedding=tmp_path / "model.onnx").segment(
+            Samples(np.resize(samples, (length, 1)), 16000)
+        )
         assert heard.output.pieces.shape[1] == 80 and np.isfinite(heard.output.pieces).all()
 
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crossdiar.adaptation.excerpts import Excerpt
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio
 from crossdiar.data.labels import speakers_in
-from crossdiar.data.rttm import Turn
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.result import Diarization
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.result import Diarization
 from crossdiar.scoring.der import Errors, diarization_errors
 from crossdiar.simulation.generated import generate_noise
 
@@ -74,8 +74,8 @@ def _disturbed(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> Turns:
         samples, rate = read_audio(excerpt.path)
         noise = np.resize(generate_noise(np.random.default_rng([1, seed]), rate), len(samples))
         samples = samples + noise * samples.std() / noise.std() * 10 ** (NOISE_DB / 20)
-        heard = diarizer(samples[round(SHIFT_SECONDS * rate) :], sample_rate=rate)
-        turns[excerpt] = [Turn(start + SHIFT_SECONDS, end + SHIFT_SECONDS, who) for start, end, who in heard]
+        segmented = diarizer(samples[round(SHIFT_SECONDS * rate) :], sample_rate=rate)
+        turns[excerpt] = [Turn(start + SHIFT_SECONDS, end + SHIFT_SECONDS, who) for start, end, who in segmented]
     return turns
 
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossdiar.data.activity import bridge
+from crossdiar.core.activity import bridge
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_blocks, write_audio
 from crossdiar.data.checks import each_recording, fit_turns
 from crossdiar.data.folder import DataFolder
-from crossdiar.data.rttm import Turn
 from crossdiar.data.uem import Region
 
 EXCERPT_SECONDS, SHORTEST_SECONDS, WHOLE_SHARE = 240, 1, 0.9

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from crossdiar.adaptation.speakers import MAYBE_SPEECH, Speaker, talks_alone
 from crossdiar.adaptation.teacher import Labels
-from crossdiar.adaptation.voices import MAYBE_SPEECH, Speaker, talks_alone
-from crossdiar.data.activity import runs
+from crossdiar.core.activity import runs
+from crossdiar.core.shard import WHOLE
 from crossdiar.data.audio import read_audio
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.share import WHOLE
 from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.generated import generate_noise, generate_room
 from crossdiar.simulation.packing import at_speed
@@ -48,7 +48,7 @@ def pack_rooms(out: Path, rate: int) -> Bank:
     return Bank(out)
 
 
-def pack_voices(labels: Labels, people: Mapping[Speaker, int], out: Path, rate: int, speeds: Sequence[float]) -> Bank:
+def pack_speakers(labels: Labels, people: Mapping[Speaker, int], out: Path, rate: int, speeds: Sequence[float]) -> Bank:
     """The stretches in which one speaker surely talks alone."""
 
     def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:

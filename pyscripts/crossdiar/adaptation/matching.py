@@ -9,9 +9,9 @@ from scipy.signal import firwin2, welch
 from crossdiar.adaptation.teacher import Labels
 from crossdiar.config import DecodingConfig, SimulationConfig
 from crossdiar.config.target_audio import DegradingConfig
+from crossdiar.core.shard import WHOLE
 from crossdiar.data.labels import speakers_in
-from crossdiar.inference.decoding import decode
-from crossdiar.share import WHOLE
+from crossdiar.pipeline.decoding import decode
 from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.plans import Plans

@@ -1,6 +1,6 @@
 """The parts that a method of adaptation is made of."""
 
-from crossdiar.errors import CrossdiarError, suggestion
+from crossdiar.core.errors import CrossdiarError, suggestion
 
 PARTS = {
     "finetune": "trained the EEND on your labels",

@@ -8,25 +8,25 @@ import time
 from pathlib import Path
 
 from crossdiar import __version__
-from crossdiar.adaptation.account import FILE, Account, Scores, read_account, worth_labelling
 from crossdiar.adaptation.candidate import Candidate
 from crossdiar.adaptation.check import check
 from crossdiar.adaptation.excerpts import some_of_length
 from crossdiar.adaptation.methods import THE_PAPERS, parts_of
+from crossdiar.adaptation.report import FILE, Report, Scores, read_report, worth_labelling
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.target import Target
-from crossdiar.adaptation.teacher import clear_speech_seconds, hear_excerpts
+from crossdiar.adaptation.teacher import clear_speech_seconds, segment_excerpts
 from crossdiar.config import ComputeConfig, Config
+from crossdiar.core.errors import CrossdiarError, Diverged
+from crossdiar.core.files import locked
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import as_id
-from crossdiar.errors import CrossdiarError, Diverged
-from crossdiar.files import locked
 from crossdiar.fingerprints import digest, fingerprint
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.domains import signature_of
-from crossdiar.inference.tuning import DevSet
-from crossdiar.models.folder import add_domain, check_domain_name, copy_model, read_card, save_with_embedding
-from crossdiar.models.storage import CARD, refuse_other_config
+from crossdiar.models.folder import add_domain, check_domain_name, copy_model, read_config, save_with_embedding
+from crossdiar.models.storage import CONFIG_FILE, refuse_other_config
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.domains import signature_of
+from crossdiar.pipeline.tuning import DevSet
 
 WORK, HISTORY = ".adapting", "history.jsonl"
 LEAST_SPEECH_SECONDS = 90  # to teach from. Labels or DANN make do with any
@@ -38,49 +38,49 @@ log = logging.getLogger(__name__)
 
 
 def default_config(model: Path) -> Config:
-    sections = read_card(model).model_dump(include={"adaptation", "decoding", "linking"})
+    sections = read_config(model).model_dump(include={"adaptation", "decoding", "linking"})
     return Config(**sections, compute=ComputeConfig(checkpoint_minutes=0.5))
 
 
-def adapt(request: Request, config: Config | None = None) -> Account:
+def adapt(request: Request, config: Config | None = None) -> Report:
     """Leave the adapted model in `request.out`, or the starting one if that is no worse."""
     deadline, out = time.monotonic() + 60 * (request.max_minutes or math.inf), request.out
-    card, target = read_card(request.model), Target(request)
-    parts = parts_of(request.method + "+adapters" * bool(card.domains), target.has_labels, bool(request.source))
+    saved, target = read_config(request.model), Target(request)
+    parts = parts_of(request.method + "+adapters" * bool(saved.domains), target.has_labels, bool(request.source))
     domain = request.domain or as_id(request.target.resolve().name)
     _refuse(request, parts, domain)
     config = (config or default_config(request.model)).model_copy(
-        update={"features": card.features, "model": card.model}
+        update={"features": saved.features, "model": saved.model}
     )
-    account = Account(_job(request, config))
+    report = Report(_job(request, config))
     with locked(out):
-        if (out / FILE).exists() and (out / CARD).exists() and (earlier := read_account(out)).job == account.job:
+        if (out / FILE).exists() and (out / CONFIG_FILE).exists() and (earlier := read_report(out)).job == report.job:
             log.info("%s is up to date", out)
             return earlier
-        candidate = Candidate(request, config, parts, out / WORK / account.job)
-        _adapt_and_judge(candidate, target, account, deadline)
-        _save(candidate, target, account, domain)
+        candidate = Candidate(request, config, parts, out / WORK / report.job)
+        _adapt_and_judge(candidate, target, report, deadline)
+        _save(candidate, target, report, domain)
         shutil.rmtree(out / WORK, ignore_errors=True)
-    return account
+    return report
 
 
-def _save(candidate: Candidate, target: Target, account: Account, domain: str) -> None:
-    """The card of an earlier model goes first, so that a mix of the two can never be loaded."""
-    out, card = candidate.request.out, candidate.card
-    for name in FILE, CARD, HISTORY:
+def _save(candidate: Candidate, target: Target, report: Report, domain: str) -> None:
+    """The config of an earlier model goes first, so that a mix of the two can never be loaded."""
+    out, saved = candidate.request.out, candidate.saved
+    for name in FILE, CONFIG_FILE, HISTORY:
         (out / name).unlink(missing_ok=True)
-    if account.adapted and "adapters" not in candidate.parts:
-        save_with_embedding(out, candidate.network, card, candidate.embedding)
+    if report.adapted and "adapters" not in candidate.parts:
+        save_with_embedding(out, candidate.network, saved, candidate.embedding)
     else:
         copy_model(candidate.request.model, out)
-    if account.adapted and "adapters" in candidate.parts:
-        signature = signature_of([excerpt.path for excerpt in target.excerpts], card.features)
+    if report.adapted and "adapters" in candidate.parts:
+        signature = signature_of([excerpt.path for excerpt in target.excerpts], saved.features)
         add_domain(
-            out, domain, candidate.network, card.model_copy(update={"signature": signature}), candidate.embedding
+            out, domain, candidate.network, saved.model_copy(update={"signature": signature}), candidate.embedding
         )
     if (history := candidate.eend_folder / HISTORY).exists():
         history.replace(out / HISTORY)
-    account.save(out)
+    report.save(out)
 
 
 def _refuse(request: Request, parts: frozenset[str], domain: str) -> None:
@@ -103,39 +103,41 @@ def _job(request: Request, config: Config) -> str:
     return digest([__version__, options | inputs, config.model_dump(exclude={"compute"})])
 
 
-def _adapt_and_judge(candidate: Candidate, target: Target, account: Account, deadline: float) -> None:
+def _adapt_and_judge(candidate: Candidate, target: Target, report: Report, deadline: float) -> None:
     request, config = candidate.request, candidate.config
     first = Diarizer.load(request.model, config.compute.device, domain="source")
     first.check_options(request.num_speakers, None, None, False)
     most = min(3600 * config.target_audio.most_hours, AUDIO_FOR_A_MINUTE * (request.max_minutes or math.inf))
     target.cut(candidate.work / "audio", first.sample_rate, most)
-    account.note_audio(target.excerpts)
+    report.note_audio(target.excerpts)
 
     began = time.monotonic()
-    heard = hear_excerpts(first, target.excerpts)
-    before = {excerpt: first.decode(own, excerpt.recording) for excerpt, own in heard.items()}
+    segmented = segment_excerpts(first, target.excerpts)
+    before = {excerpt: first.decode(own, excerpt.recording) for excerpt, own in segmented.items()}
     deadline -= HEARINGS_AFTER_TRAINING * (time.monotonic() - began)
-    account.to_label = worth_labelling(before, before)
+    report.to_label = worth_labelling(before, before)
     speech = clear_speech_seconds(before, target.known)
     if speech < (least := 1 if candidate.parts <= THE_PAPERS else LEAST_SPEECH_SECONDS):
-        account.reason = f"there are {speech:.0f} seconds of clear speech, and it needs {least}"
+        report.reason = f"there are {speech:.0f} seconds of clear speech, and it needs {least}"
         return
     try:
-        candidate.adapt(target, {excerpt: heard[excerpt] for excerpt in target.for_training}, deadline)
+        candidate.adapt(target, {excerpt: segmented[excerpt] for excerpt in target.for_training}, deadline)
     except Diverged:
-        account.reason = "training collapsed, as its loss turned NaN or infinite"
+        report.reason = "training collapsed, as its loss turned NaN or infinite"
         return
     if not (changes := candidate.changes()):
-        account.reason = f"this model and this audio allow no part of the method {request.method}"
+        report.reason = f"this model and this audio allow no part of the method {request.method}"
         return
 
     adapted = candidate.diarizer()
-    after = {each: adapted.decode(own, each.recording) for each, own in hear_excerpts(adapted, list(heard)).items()}
-    account.changes = changes
-    account.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)
+    after = {
+        each: adapted.decode(own, each.recording) for each, own in segment_excerpts(adapted, list(segmented)).items()
+    }
+    report.changes = changes
+    report.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)
     for reference in target.for_scoring():
         old, new = (DevSet(reference.folder, each, config.scoring) for each in (first, adapted))
-        account.ders.append(Scores(reference.name, old.own_der(), new.own_der(), reference.decides, old.seconds / 60))
-    account.judge(request.always_keep)
-    if account.adapted:
-        account.to_label = worth_labelling(after, before)
+        report.ders.append(Scores(reference.name, old.own_der(), new.own_der(), reference.decides, old.seconds / 60))
+    report.judge(request.always_keep)
+    if report.adapted:
+        report.to_label = worth_labelling(after, before)

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from crossdiar.adaptation.degrading import DegradedAudio
-from crossdiar.adaptation.harvest import pack_audio, pack_pauses, pack_rooms, pack_voices
+from crossdiar.adaptation.harvest import pack_audio, pack_pauses, pack_rooms, pack_speakers
 from crossdiar.adaptation.matching import pack_channel, plan_matched
+from crossdiar.adaptation.speakers import Speaker
 from crossdiar.adaptation.teacher import Labels
-from crossdiar.adaptation.voices import Speaker
 from crossdiar.config import Config
 from crossdiar.config.target_audio import DegradingConfig
 from crossdiar.config.verification import AdapterConfig
@@ -29,7 +29,7 @@ SPEEDS = (0.9, 1.0, 1.1)  # a voice at another speed passes for another voice
 _AS_IT_IS = DegradingConfig(noise=0, reverb=0)
 
 
-class Material:
+class TrainingData:
     """Banks cut from the target, each when it is first needed."""
 
     def __init__(self, labels: Labels, people: Mapping[Speaker, int], work: Path, rate: int) -> None:
@@ -42,7 +42,10 @@ class Material:
 
     @cached_property
     def voices(self) -> dict[str, Bank]:
-        return {"speech": pack_voices(self.labels, self.people, self.work / "voices", self.rate, SPEEDS), **self.sounds}
+        return {
+            "speech": pack_speakers(self.labels, self.people, self.work / "voices", self.rate, SPEEDS),
+            **self.sounds,
+        }
 
     def audio(self, name: str, labels: Labels, config: Config, degraded: bool) -> DegradedAudio:
         banks = {"audio": pack_audio(labels, self.work / name, self.rate), **self.sounds}
@@ -62,7 +65,7 @@ class Material:
 
 def train_student(
     start: Path,
-    material: Material,
+    data: TrainingData,
     labelled: Collection[Path],
     parts: Collection[str],
     config: Config,
@@ -70,13 +73,13 @@ def train_student(
     out: Path,
     deadline: float,
 ) -> set[str]:
-    """Save the trained EEND in `out`, and return the parts that the material allowed."""
-    corpora = _target_corpora(material, labelled, parts, config, source)
+    """Save the trained EEND in `out`, and return the parts that the data allowed."""
+    corpora = _target_corpora(data, labelled, parts, config, source)
     if not corpora:
         return set()
-    network, card = load_model(start)
+    network, saved = load_model(start)
     settings, for_target = config.adaptation, config.adaptation.batch_size
-    seconds = min(settings.chunk_seconds, card.linking.window_seconds if card.linking else settings.chunk_seconds)
+    seconds = min(settings.chunk_seconds, saved.linking.window_seconds if saved.linking else settings.chunk_seconds)
     frames = round(seconds * OUTPUTS_PER_SECOND)
     with join_processes(config.compute.device) as processes:
         run, streams = Run(config, settings, out, processes), []
@@ -92,26 +95,26 @@ def train_student(
                 block="channel", embedding=False, bottleneck=config.target_audio.adapter_bottleneck
             )
             network.requires_grad_(False).add_adapters(adapters)
-            card = card.model_copy(update={"adapters": adapters})
+            saved = saved.model_copy(update={"adapters": adapters})
         objective = DiarizationObjective(
-            network, card.features, settings if "dann" in parts else None, config.target_audio.adapter_rate_factor
+            network, saved.features, settings if "dann" in parts else None, config.target_audio.adapter_rate_factor
         )
-        run.train(objective, streams, None, card, [], deadline=deadline)
+        run.train(objective, streams, None, saved, [], deadline=deadline)
     return {part for part, _ in corpora} | {"dann", "adapters"}.intersection(parts)
 
 
 def _target_corpora(
-    material: Material, labelled: Collection[Path], parts: Collection[str], config: Config, source: Path | None
+    data: TrainingData, labelled: Collection[Path], parts: Collection[str], config: Config, source: Path | None
 ) -> list[tuple[str, Corpus]]:
     """The labels are made hard: a student of soft ones keeps its teacher's doubts."""
-    hard = {path: talking > 0.5 for path, talking in material.labels.items()}
-    corpora = [("matched", corpus) for corpus in (material.matched(config, source) if "matched" in parts else [])]
+    hard = {path: talking > 0.5 for path, talking in data.labels.items()}
+    corpora = [("matched", corpus) for corpus in (data.matched(config, source) if "matched" in parts else [])]
     if "finetune" in parts and labelled:
         own = {path: hard[path] for path in labelled}
-        corpora.append(("finetune", material.audio("labelled", own, config, degraded="self-training" in parts)))
+        corpora.append(("finetune", data.audio("labelled", own, config, degraded="self-training" in parts)))
     if "self-training" in parts:
-        corpora.append(("self-training", material.audio("taught", hard, config, degraded=True)))
+        corpora.append(("self-training", data.audio("taught", hard, config, degraded=True)))
     elif "dann" in parts:
         own = {path: talking if path in labelled else talking[:0] for path, talking in hard.items()}
-        corpora.append(("dann", material.audio("plain", own, config, degraded=False)))
+        corpora.append(("dann", data.audio("plain", own, config, degraded=False)))
     return corpora

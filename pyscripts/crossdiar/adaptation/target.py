@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from crossdiar.adaptation.excerpts import Excerpt, cut_excerpts, labelled_regions, some_of_length
 from crossdiar.adaptation.request import Request
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.turns import Turn
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
-from crossdiar.data.rttm import Turn, read_rttm
-from crossdiar.errors import CrossdiarError, some_of
+from crossdiar.data.rttm import read_rttm
 
 HELD_OUT_SHARE, LEAST_HELD_OUT_SECONDS = 0.3, 20
 MOST_TUNING_SECONDS = 1800

@@ -6,29 +6,32 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.data.activity import paint
+from crossdiar.core.activity import paint
+from crossdiar.core.progress import progress
+from crossdiar.core.turns import Turn
 from crossdiar.data.labels import as_arrays
-from crossdiar.data.rttm import Turn
-from crossdiar.inference.diarizer import Diarizer, Heard
-from crossdiar.inference.result import Diarization
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.progress import progress
+from crossdiar.pipeline.diarizer import Diarizer, Segmented
+from crossdiar.pipeline.result import Diarization
 
 CLEAR_SPEECH = 0.9
 
 Labels = Mapping[Path, np.ndarray]  # for each audio file, frames by speakers: how likely it is that they talk
 
 
-def hear_excerpts(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> dict[Excerpt, Heard]:
-    return {excerpt: diarizer.hear(excerpt.path) for excerpt in progress(excerpts, "diarizing")}
+def segment_excerpts(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> dict[Excerpt, Segmented]:
+    return {excerpt: diarizer.segment(excerpt.path) for excerpt in progress(excerpts, "diarizing")}
 
 
 def teach(
-    diarizer: Diarizer, heard: Mapping[Excerpt, Heard], known: Mapping[Excerpt, list[Turn]], num_speakers: int | None
+    diarizer: Diarizer,
+    segmented: Mapping[Excerpt, Segmented],
+    known: Mapping[Excerpt, list[Turn]],
+    num_speakers: int | None,
 ) -> Labels:
     """A part of a recording may lack some of its speakers, so for it `num_speakers` is only a limit."""
     labels = {}
-    for excerpt, own in heard.items():
+    for excerpt, own in segmented.items():
         if excerpt in known:
             labels[excerpt.path] = _frames_of(known[excerpt], excerpt.seconds)
         else:

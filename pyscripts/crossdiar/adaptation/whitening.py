@@ -23,9 +23,9 @@ def whiten(start: Path, voices: Sequence[np.ndarray], strength: float, out: Path
     matrix = (axes / np.sqrt(strength * variances / (variances.mean() + 1e-12) + 1 - strength)) @ axes.T
 
     old = load_speaker_model(start)
-    new = SpeakerModel(old.card.model_copy(update={"whitenings": old.card.whitenings + 1, "threshold": None}))
+    new = SpeakerModel(old.config.model_copy(update={"whitenings": old.config.whitenings + 1, "threshold": None}))
     new.load_state_dict(old.state_dict(), strict=False)
     values = {"weight": torch.from_numpy(matrix), "bias": torch.from_numpy(-matrix @ centre)}
     new.network.whitenings[-1].load_state_dict(values)
-    save_model(out, new, new.card)
+    save_model(out, new, new.config)
     return True

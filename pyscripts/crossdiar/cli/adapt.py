@@ -8,7 +8,7 @@ from pathlib import Path
 from crossdiar.adaptation.methods import PARTS, THE_PAPERS
 from crossdiar.adaptation.request import Request
 from crossdiar.cli.options import add_config, config_of, positive
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.pretrained import DIARIZATION
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
 from crossdiar.config import Config
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,12 +21,12 @@ def run(args: Namespace) -> None:
     from crossdiar.models.folder import load_model, save_with_embedding
 
     refuse_to_overwrite(args.out, args.model)
-    network, card = load_model(args.model)
-    if card.domains:
+    network, saved = load_model(args.model)
+    if saved.domains:
         raise CrossdiarError(
             f"{args.model}: has domains, each with an embedding; start from the model they were added to"
         )
-    config = config_of(args, Config(decoding=card.decoding))
-    untuned = card.provenance.model_copy(update={"dev_der": None})
-    card = card.model_copy(update={"decoding": config.decoding, "linking": config.linking, "provenance": untuned})
-    save_with_embedding(args.out, network, card, args.embedding, half=True)
+    config = config_of(args, Config(decoding=saved.decoding))
+    untuned = saved.provenance.model_copy(update={"dev_der": None})
+    saved = saved.model_copy(update={"decoding": config.decoding, "linking": config.linking, "provenance": untuned})
+    save_with_embedding(args.out, network, saved, args.embedding, half=True)

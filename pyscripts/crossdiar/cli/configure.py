@@ -5,8 +5,8 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
 from crossdiar.config import write_yaml
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text
 
 HEADING = "# Written by `crossdiar configure`, and written anew on each run: put changes in a file of your own.\n"
 

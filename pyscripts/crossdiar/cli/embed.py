@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.cli.options import add_job, add_speaker_model, positive
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.shard import WHOLE
 from crossdiar.data.embedding_files import check_embedding_path, read_embeddings, text_ark, write_embeddings
 from crossdiar.data.feature_store import refuse_other_scp
 from crossdiar.data.kaldi import read_table, write_table
 from crossdiar.data.layouts import open_recordings
 from crossdiar.data.utterances import Utterance, Utterances, open_utterances
-from crossdiar.errors import CrossdiarError
-from crossdiar.share import WHOLE
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         found = open_utterances(args.audio[0])
     else:
         found = Utterances({name: Utterance(source) for name, source in open_recordings(args.audio).audio.items()})
-    from crossdiar.inference.embedder import Embedder
+    from crossdiar.speakers.embedder import Embedder
 
     embedder = Embedder.load(args.model, args.device)
     mine = {name: found.audio[name] for name in (args.job or WHOLE).of(sorted(found.audio))}

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, add_job_and_join, config_of
-from crossdiar.share import WHOLE
-from crossdiar.simulation.storing import extract_share, join_extracted
+from crossdiar.core.shard import WHOLE
+from crossdiar.simulation.storing import extract_shard, join_extracted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     features = config_of(args).features
     if not args.join:
-        extract_share(args.source, args.out, features, args.job or WHOLE)
+        extract_shard(args.source, args.out, features, args.job or WHOLE)
     if not args.job:
         join_extracted(args.source, args.out, features, args.join or 1)

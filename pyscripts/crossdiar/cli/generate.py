@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of, positive
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.simulation.generated import GENERATORS, write_generated
 from crossdiar.simulation.pauses import write_pauses
 

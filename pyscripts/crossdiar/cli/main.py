@@ -11,7 +11,8 @@ import sys
 from collections.abc import Sequence
 
 from crossdiar import __version__
-from crossdiar.errors import CrossdiarError, suggestion
+from crossdiar.core.errors import CrossdiarError, suggestion
+from crossdiar.data.commands import allow_commands
 
 COMMANDS = {
     "diarize": "find who spoke when, and print RTTM",
@@ -43,6 +44,10 @@ COMMANDS = {
     "configure": "merge and check config files",
     "record": "tell whether a step's outputs are up to date",
     "wav": "decode audio to WAV on standard output, for wav.scp pipes",
+}
+OPEN_DATA_FOLDERS = {
+    *("diarize", "adapt", "verify", "embed", "corpus", "prepare", "split", "export", "pack", "generate", "fbank"),
+    *("pretrain", "train", "tune", "report", "probe", "tables", "trials", "evaluate"),
 }
 
 
@@ -80,11 +85,17 @@ def _run(words: list[str]) -> int:
     command = importlib.import_module(f"crossdiar.cli.{name}")
     parser = argparse.ArgumentParser(prog=f"crossdiar {name}", description=command.__doc__, allow_abbrev=False)
     command.add_arguments(parser)
+    if name in OPEN_DATA_FOLDERS:
+        parser.add_argument(
+            "--allow-commands", action="store_true", help="run the shell commands in a wav.scp or a manifest"
+        )
     for word in words[1 : words.index("--") if "--" in words else None]:
         option = word.partition("=")[0]
         if option.startswith("--") and option not in parser._option_string_actions:
             parser.error(f"unknown option {option}{suggestion(option, parser._option_string_actions)}")
-    return command.run(parser.parse_args(words[1:])) or 0
+    args = parser.parse_args(words[1:])
+    with allow_commands(getattr(args, "allow_commands", False)):
+        return command.run(args) or 0
 
 
 def _skip_last_collection() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crossdiar.config import Config, load_config
-from crossdiar.share import WHOLE, Share
+from crossdiar.core.shard import WHOLE, Shard
 
 if TYPE_CHECKING:
     from crossdiar.simulation.bank import Bank
@@ -62,8 +62,8 @@ def add_speaker_model(parser: ArgumentParser) -> None:
     add_device(parser)
 
 
-def add_job(parser: ArgumentParser, default: Share | None = WHOLE) -> None:
-    parser.add_argument("--job", type=Share.parse, default=default, metavar="J/N", help="do only job J of N")
+def add_job(parser: ArgumentParser, default: Shard | None = WHOLE) -> None:
+    parser.add_argument("--job", type=Shard.parse, default=default, metavar="J/N", help="do only job J of N")
 
 
 def add_job_and_join(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar import records
-from crossdiar.files import read_text
+from crossdiar.core.files import read_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

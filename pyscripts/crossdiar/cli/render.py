@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_job_and_join
-from crossdiar.share import WHOLE
-from crossdiar.simulation.storing import join_rendered, render_share
+from crossdiar.core.shard import WHOLE
+from crossdiar.simulation.storing import join_rendered, render_shard
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     if not args.join:
-        render_share(args.plans, args.out, args.job or WHOLE)
+        render_shard(args.plans, args.out, args.job or WHOLE)
     if not args.job:
         join_rendered(args.plans, args.out)

@@ -5,8 +5,8 @@ import json
 import logging
 from pathlib import Path
 
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import write_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import write_text
 from crossdiar.scoring.report.dscore import check_with_dscore
 from crossdiar.scoring.report.experiment import read_experiment
 from crossdiar.scoring.report.page import render_page

@@ -7,10 +7,10 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text
 from crossdiar.data.rttm import read_tracks
 from crossdiar.data.uem import read_uem
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text
 from crossdiar.scoring.scores import Rule, check_recordings, score
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 PARTS = """backbone: the embedding, new or from --model; classifier: of the domains; adapters: on the frozen model;
 control: the backbone on the adapters' schedule; means: an adapter that only subtracts the domain's mean"""

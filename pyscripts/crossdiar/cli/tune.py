@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from crossdiar.inference.tuning import tune
-    from crossdiar.models.folder import read_card
+    from crossdiar.models.folder import read_config
+    from crossdiar.pipeline.tuning import tune
 
-    tune(args.model, args.dev, config_of(args, Config(decoding=read_card(args.model).decoding)), args.out)
+    tune(args.model, args.dev, config_of(args, Config(decoding=read_config(args.model).decoding)), args.out)

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.cli.options import add_speaker_model, positive
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.trials import Trials, read_trials, require_known
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.cosine import COHORT_TOP, score_trials
 from crossdiar.scoring.eer import TARGET_PRIOR, ErrorCurve
 
@@ -79,7 +79,7 @@ def _extract(args: Namespace, trials: Trials) -> tuple[dict[str, np.ndarray], fl
         if found_at := [place for place in places if args.audio or place.is_file()]:
             wanted[name] = Utterance(found_at[0])
     require_known(trials, wanted, args.trials, f"in {args.data}" if args.data else "as files; for ids, give --data")
-    from crossdiar.inference.embedder import Embedder
+    from crossdiar.speakers.embedder import Embedder
 
     embedder = Embedder.load(args.model, args.device)
     domains = {name: found.domains.get(own, "") for name, own in ids.items()} if args.domains == "known" else None

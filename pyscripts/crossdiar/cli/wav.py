@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import encode, mix_files
-from crossdiar.errors import CrossdiarError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

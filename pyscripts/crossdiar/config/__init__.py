@@ -26,8 +26,8 @@ from crossdiar.config.diarization import (
 from crossdiar.config.files import Section, parse_yaml, read_yaml, refuse_decimal_commas, validate, write_yaml
 from crossdiar.config.target_audio import TargetAudioConfig
 from crossdiar.config.verification import VerificationConfig
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text
 
 __all__ = [
     "AdaptationConfig",

@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeVar, cast
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from crossdiar.errors import CrossdiarError, suggestion
-from crossdiar.files import read_text, write_text
+from crossdiar.core.errors import CrossdiarError, suggestion
+from crossdiar.core.files import read_text, write_text
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 

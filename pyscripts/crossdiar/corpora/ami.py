@@ -5,8 +5,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.corpora.lhotse_recipes import read_parts, write_parts
-from crossdiar.errors import CrossdiarError, some_of
 
 MICROPHONES = {"ihm-mix": "Mix-Headset.wav", "sdm": "Array1-01.wav"}  # and how their files' names end
 PARTITION = "full-corpus-asr"  # the one that diarization results use

@@ -3,11 +3,11 @@
 import logging
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.corpora.search import Files
 from crossdiar.corpora.tables import read_rows
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
-from crossdiar.errors import CrossdiarError, some_of
 
 ROOM_SIZES = ("smallroom", "mediumroom", "largeroom")
 RESPONSES = 10_000

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.corpora.search import Files
 from crossdiar.corpora.tables import read_rows
 from crossdiar.corpora.telephone import require_sph2pipe, sphere_command
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.rttm import read_rttm
-from crossdiar.errors import CrossdiarError, some_of
 
 CALLS = 500
 PUBLISHED_SIZES = {(1, 2): 155, (1, 3): 61, (2, 2): 148, (2, 3): 74}  # by part and number of speakers

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import refuse_to_overwrite
-from crossdiar.errors import CrossdiarError, some_of
 
 
 def combine_speech(folders: Sequence[Path], out: Path) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from crossdiar.core.progress import progress
+from crossdiar.core.shard import WHOLE, Shard
 from crossdiar.corpora.espeak import Espeak
 from crossdiar.data.audio import write_audio
-from crossdiar.progress import progress
-from crossdiar.share import WHOLE, Share
 from crossdiar.simulation.generated import generate_noise, generate_room
 
 SAMPLE_RATE = 8000
@@ -28,7 +28,7 @@ SENTENCE_PARTS = (
 )
 
 
-def write_demo_corpus(out: Path, share: Share = WHOLE, sessions: int = 1) -> None:
+def write_demo_corpus(out: Path, shard: Shard = WHOLE, sessions: int = 1) -> None:
     """No two of the three folders share a voice variant, so the test speakers are unheard in timbre too."""
     espeak = Espeak()
     # The whispering variants have no pitch to tell apart, and `fast` only changes the rate.
@@ -36,7 +36,7 @@ def write_demo_corpus(out: Path, share: Share = WHOLE, sessions: int = 1) -> Non
     groups = {"speech": variants[0::5] + variants[1::5] + variants[2::5], "target-speech": variants[3::5]}
     groups["test-speech"] = variants[4::5]
     speakers = [(folder, index) for folder, count in SPEAKERS.items() for index in range(count)]
-    for folder, index in progress(share.of(speakers), "making voices"):
+    for folder, index in progress(shard.of(speakers), "making voices"):
         name = f"{folder.removesuffix('-speech')}{index:03d}"
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         count = 1 if folder == "speech" else sessions
@@ -44,10 +44,10 @@ def write_demo_corpus(out: Path, share: Share = WHOLE, sessions: int = 1) -> Non
         for number, session in enumerate(np.array_split(samples, count), 1):
             write_audio(out / folder / name / f"{name}{f'-{number}' * (count > 1)}.wav", session, SAMPLE_RATE)
 
-    for index in share.of(range(TARGET_ROOMS)):
+    for index in shard.of(range(TARGET_ROOMS)):
         room = generate_room(np.random.default_rng([0, index]), SAMPLE_RATE, TARGET_RT60)
         write_audio(out / "target-rirs" / f"room{index:02d}.wav", room, SAMPLE_RATE)
-    for index in share.of(range(TARGET_NOISES)):
+    for index in shard.of(range(TARGET_NOISES)):
         write_audio(
             out / "target-noise" / f"noise{index:02d}.wav", _office(np.random.default_rng([0, index])), SAMPLE_RATE
         )

@@ -6,8 +6,8 @@ from pathlib import Path
 import espeakng_loader
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import INT16_SCALE
-from crossdiar.errors import CrossdiarError
 
 _SYNCHRONOUS, _DO_NOT_EXIT, _BY_CHARACTER, _UTF8 = 2, 0x8000, 1, 1
 _RATE, _PITCH, _RANGE = 1, 3, 4

@@ -8,11 +8,11 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from crossdiar.core.errors import CrossdiarError, some_of, suggestion
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.manifests import from_lhotse
-from crossdiar.errors import CrossdiarError, some_of, suggestion
 
 Options = Iterable[tuple[str, Any]]  # keyword arguments of a recipe
 

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.sources import walk_files
-from crossdiar.errors import CrossdiarError
 
 log = logging.getLogger(__name__)
 

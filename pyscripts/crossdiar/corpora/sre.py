@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.corpora.search import Files, name_releases
 from crossdiar.corpora.tables import Row, read_rows
 from crossdiar.corpora.telephone import CHANNELS, Side, require_sph2pipe, write_sides
-from crossdiar.errors import CrossdiarError
 
 # A file's name is unique only within its evaluation.
 EVALUATIONS = {

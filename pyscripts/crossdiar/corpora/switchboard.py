@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.corpora.search import Files, name_releases
 from crossdiar.corpora.tables import Row, read_rows
 from crossdiar.corpora.telephone import Side, require_sph2pipe, write_sides
-from crossdiar.errors import CrossdiarError, some_of
 
 log = logging.getLogger(__name__)
 

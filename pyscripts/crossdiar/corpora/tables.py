@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text
 
 
 class Row(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
-from crossdiar.errors import CrossdiarError
 
 CHANNELS = {"A": 1, "B": 2}
 

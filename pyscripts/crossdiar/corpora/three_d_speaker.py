@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.corpora.search import Files
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import read_table, write_kaldi, write_tables
 from crossdiar.data.trials import read_trials, require_known, write_trials
 from crossdiar.data.utterances import DOMAINS
-from crossdiar.errors import CrossdiarError, some_of
 
 LISTS = ("cross_device", "cross_distance", "cross_dialect")
 LEFT_OUT = "Device09"  # as in the corpus's own recipe

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from crossdiar.data.rttm import Turn, parse_seconds
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import parse_seconds
 from crossdiar.data.sources import as_id
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text
 
 # Two times: with fractions, or apart by a tab. TIMIT's transcripts start with two whole numbers and a space.
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+[.,]\d+[ \t]|\d+\t)\s*\d[\d.,]*(\s|$)")

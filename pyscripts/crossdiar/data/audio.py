@@ -14,9 +14,9 @@ import numpy as np
 import soundfile
 import soxr
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path
 from crossdiar.data.sources import AudioSource
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path
 
 MAX_HOURS = 24
 INT16_SCALE = 32768

@@ -10,14 +10,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.progress import progress
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import measure_seconds
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.outputs import written_files
-from crossdiar.data.rttm import Turn
 from crossdiar.data.uem import Region
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.progress import progress
 
 MOST_FAULTS_SHOWN = 20
 SHORTEST_SECONDS = 0.001  # what the tables can hold

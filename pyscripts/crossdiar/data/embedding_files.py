@@ -9,9 +9,9 @@ import kaldiio
 import numpy as np
 from kaldiio.matio import read_ascii_mat, read_matrix_or_vector, read_token
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path, read_text, write_lines
 from crossdiar.data.feature_store import write_ark
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path, read_text, write_lines
 
 
 def check_embedding_path(path: Path) -> None:

@@ -9,11 +9,11 @@ import kaldiio
 import numpy as np
 
 from crossdiar.config import FeatureConfig, read_yaml, validate, write_yaml
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import atomic_path
 from crossdiar.data.checks import each_recording
 from crossdiar.data.kaldi import read_table, speaker_tables, write_table, write_tables
 from crossdiar.data.outputs import claim, refuse_foreign
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import atomic_path
 
 SETTINGS = "features.yaml"
 _MATRIX, _HEADER = b"\0BFM ", struct.Struct("<5sbibi")  # then the rows and the columns, each after its size in bytes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from crossdiar.data.rttm import Turn
+from crossdiar.core.turns import Turn
 from crossdiar.data.sources import AudioSource
 from crossdiar.data.uem import Region
 

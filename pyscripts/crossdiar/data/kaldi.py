@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import read_text, write_lines
+from crossdiar.core.turns import Turn
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.labels import adopt_segments, read_references, speakers_in
 from crossdiar.data.outputs import claim, clear_output
-from crossdiar.data.rttm import Turn, parse_seconds, write_rttm
+from crossdiar.data.rttm import parse_seconds, write_rttm
 from crossdiar.data.sources import label_kind, parse_wav_entry, wav_entry
 from crossdiar.data.uem import read_uem, write_uem
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import read_text, write_lines
 
 MOST_SPEAKERS_HEARD_ONCE = 10  # a recording; past it, a new speaker for every segment is no labelling
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
 from crossdiar.data.folder import DataFolder
-from crossdiar.data.rttm import Turn, read_rttm
-from crossdiar.errors import CrossdiarError
+from crossdiar.data.rttm import read_rttm
 
 ROUNDING_SECONDS = 0.02  # by which a segment that means a whole recording may miss its ends
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.audacity import labels_beside, read_audacity
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import read_kaldi
@@ -11,7 +12,6 @@ from crossdiar.data.manifests import find_manifest, read_manifests
 from crossdiar.data.outputs import written_files
 from crossdiar.data.sources import AudioSource, as_id, is_audio, label_kind, name_recordings, walk_files
 from crossdiar.data.uem import read_uem
-from crossdiar.errors import CrossdiarError, some_of
 
 MOST_SPEAKER_LEVELS = 2  # speaker/session/file; any deeper, and the top folders are likelier to be subsets of a corpus
 

@@ -9,14 +9,14 @@ from gzip import BadGzipFile
 from pathlib import Path
 from typing import Any
 
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import atomic_path
+from crossdiar.core.turns import Turn
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import adopt_segments
 from crossdiar.data.outputs import claim, clear_output
-from crossdiar.data.rttm import Turn
 from crossdiar.data.sources import AudioSource, as_id, parse_wav_entry
 from crossdiar.data.uem import join_regions, read_uem, write_uem
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import atomic_path
 
 _MANIFEST_NAME = re.compile(r"(?<![a-z])(recordings|cuts)([-_.].*)?\.(jsonl|jsonl\.gz|json\.gz)$")
 

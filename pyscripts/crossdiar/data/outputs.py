@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import read_text, write_lines
 from crossdiar.data.sources import is_audio, label_kind
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import read_text, write_lines
 
 LIST = ".written"
 DATA_FILES = frozenset(

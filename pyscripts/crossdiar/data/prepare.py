@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.checks import checked, checked_once, describe
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.outputs import clear_output, refuse_foreign
-from crossdiar.errors import CrossdiarError
 
 DEV_SHARE = 0.25
 

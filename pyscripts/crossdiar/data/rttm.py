@@ -1,13 +1,13 @@
-"""Speaker turns, and the RTTM files that hold them."""
+"""RTTM files, which hold speaker turns."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import read_text, write_lines
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import read_text, write_lines
+from crossdiar.core.turns import Turn
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +21,6 @@ _OTHER_RECORDS = {
     *("SPKR-INFO", "SEGMENT", "LEXEME", "NON-LEX", "NON-SPEECH", "NO_RT_METADATA"),
     *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
 }
-
-
-class Turn(NamedTuple):
-    start: float
-    end: float
-    speaker: str
 
 
 # For each recording and speaker: start, end, start, end... in no order. Far quicker to build than turns.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 # A file, or a shell command that prints audio. Only a wav.scp or a manifest can make a command.
 AudioSource = Path | str

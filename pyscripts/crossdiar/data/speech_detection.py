@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crossdiar.data.activity import bridge, runs
+from crossdiar.core.activity import bridge, runs
 
 FRAMES_PER_SECOND = 100
 SHORTEST_PAUSE = 25  # frames, as are the next two

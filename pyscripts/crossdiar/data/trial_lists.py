@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.kaldi import write_tables
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import walk_files
 from crossdiar.data.trials import Trials, pair_up, read_trials, require_known, write_trials
 from crossdiar.data.utterances import DOMAINS, Utterances, open_utterances
-from crossdiar.errors import CrossdiarError
 
 MOST_UTTERANCES = 8000  # that are paired up; more are sampled
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import read_text, write_lines
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import read_text, write_lines
 
 MOST_BYTES = 2 << 30
 _LABELS = {"target": True, "1": True, "nontarget": False, "non-target": False, "0": False}

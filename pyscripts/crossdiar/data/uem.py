@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text, write_lines
 from crossdiar.data.rttm import COMMENT_MARKS, parse_seconds
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text, write_lines
 
 Region = tuple[float, float]
 

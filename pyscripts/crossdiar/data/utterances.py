@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.audio import read_audio
 from crossdiar.data.kaldi import read_segments, read_table
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.outputs import written_files
 from crossdiar.data.sources import AudioSource
-from crossdiar.errors import CrossdiarError, some_of
 
 DOMAINS = "utt2domain"
 

@@ -5,8 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from crossdiar.errors import CrossdiarError, some_of, suggestion
-from crossdiar.files import read_text
+from crossdiar.core.errors import CrossdiarError, some_of, suggestion
+from crossdiar.core.files import read_text
 
 _LINE_FORMS = "'command TEXT', 'option NAME=VALUE [TEXT]' or 'default NAME=VALUE'"
 

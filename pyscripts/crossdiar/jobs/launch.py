@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from crossdiar.errors import CrossdiarError, some_of
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.jobs.request import Request, parse_request
 from crossdiar.jobs.signals import StopSignals
 

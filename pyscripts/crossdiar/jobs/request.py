@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.jobs.quoting import shell_command
 
 _VALUES_TAKEN = {"-V": 0, "-pe": 2}  # every other option takes one

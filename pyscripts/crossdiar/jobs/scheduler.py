@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import NamedTuple
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.jobs.request import Request
 
 

@@ -12,12 +12,12 @@ from crossdiar.config import AdaptationConfig, DecodingConfig, FeatureConfig, Mo
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
 from crossdiar.models.speaker_folder import load_speaker_model
-from crossdiar.models.storage import CARD, FORMAT, load_weights, read_card_as, refuse_other_config, save_model
+from crossdiar.models.storage import CONFIG_FILE, FORMAT, load_weights, read_config_as, refuse_other_config, save_model
 
 EMBEDDING, ONNX_EMBEDDING, DOMAINS = "embedding", "embedding.onnx", "domains"
 AUTO_DOMAIN, SOURCE_DOMAIN = "auto", "source"
@@ -38,14 +38,14 @@ class Provenance(Section):
 
 
 class Signature(Section):
-    """Of a domain's audio. inference/domains.py makes and uses it."""
+    """Of a domain's audio. pipeline/domains.py makes and uses it."""
 
     mean: list[float]
     spread: list[PositiveFloat]
     limit: float
 
 
-class ModelCard(Section):
+class PipelineConfig(Section):
     format: int = FORMAT
     provenance: Provenance = Provenance()
     features: FeatureConfig
@@ -62,22 +62,22 @@ def make_eend(config: ModelConfig, num_bins: int) -> Eend:
     return {"bsac": BsacEend, "cb": CbEend, "sa": SaEend, "eda": EdaEend}[config.architecture](config, num_bins)
 
 
-def read_card(path: Path) -> ModelCard:
-    return read_card_as(ModelCard, path)
+def read_config(path: Path) -> PipelineConfig:
+    return read_config_as(PipelineConfig, path)
 
 
-def load_model(path: Path, base: Path | None = None) -> tuple[Eend, ModelCard]:
+def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConfig]:
     """A domain's folder has only its adapters, and `base` has the rest."""
-    card = read_card(path)
-    network = make_eend(card.model, card.features.num_bins)
-    if card.adapters:
-        network.add_adapters(card.adapters)
+    saved = read_config(path)
+    network = make_eend(saved.model, saved.features.num_bins)
+    if saved.adapters:
+        network.add_adapters(saved.adapters)
     load_weights(network, path, base)
-    return network.eval(), card
+    return network.eval(), saved
 
 
-def embedding_of(path: Path, card: ModelCard) -> Path | None:
-    if not card.linking:
+def embedding_of(path: Path, saved: PipelineConfig) -> Path | None:
+    if not saved.linking:
         return None
     for name in ONNX_EMBEDDING, EMBEDDING:
         if (path / name).exists():
@@ -86,36 +86,36 @@ def embedding_of(path: Path, card: ModelCard) -> Path | None:
 
 
 def save_with_embedding(
-    path: Path, network: nn.Module, card: ModelCard, embedding: Path | None, half: bool = False
+    path: Path, network: nn.Module, saved: PipelineConfig, embedding: Path | None, half: bool = False
 ) -> None:
-    """The card goes last, so a folder that has it is whole."""
+    """The config goes last, so a folder that has it is whole."""
     refuse_other_config(path)
     if embedding and embedding.suffix.lower() == ".onnx":
         with atomic_path(path / ONNX_EMBEDDING) as scratch:
             shutil.copyfile(embedding, scratch)
     elif embedding:
         speaker_model = load_speaker_model(embedding)
-        save_model(path / EMBEDDING, speaker_model, speaker_model.card, half)
+        save_model(path / EMBEDDING, speaker_model, speaker_model.config, half)
         (path / ONNX_EMBEDDING).unlink(missing_ok=True)
-    save_model(path, network, card, half)
+    save_model(path, network, saved, half)
 
 
-def copy_model(model: Path, out: Path, card: ModelCard | None = None) -> None:
-    """With its domains, and with another card if one is given."""
+def copy_model(model: Path, out: Path, saved: PipelineConfig | None = None) -> None:
+    """With its domains, and with another config if one is given."""
     network, own = load_model(model)
     for name in own.domains:
-        adapted, its_card = load_model(path := model / DOMAINS / name, model)
-        _save_domain(out, name, adapted, its_card, embedding_of(path, its_card))
-    save_with_embedding(out, network, card or own, embedding_of(model, own))
+        adapted, its_saved = load_model(path := model / DOMAINS / name, model)
+        _save_domain(out, name, adapted, its_saved, embedding_of(path, its_saved))
+    save_with_embedding(out, network, saved or own, embedding_of(model, own))
 
 
-def add_domain(model: Path, name: str, network: Eend, card: ModelCard, embedding: Path | None) -> None:
+def add_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
     """`network` is the model's own, with adapters."""
-    _save_domain(model, name, network, card, embedding)
-    own = read_card(model)
-    write_yaml(model / CARD, own.model_copy(update={"domains": sorted({*own.domains, name})}))
+    _save_domain(model, name, network, saved, embedding)
+    own = read_config(model)
+    write_yaml(model / CONFIG_FILE, own.model_copy(update={"domains": sorted({*own.domains, name})}))
 
 
-def _save_domain(model: Path, name: str, network: Eend, card: ModelCard, embedding: Path | None) -> None:
+def _save_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
     adapters = nn.ModuleDict({"adapters": network.adapters})
-    save_with_embedding(model / DOMAINS / name, adapters, card.model_copy(update={"domains": []}), embedding)
+    save_with_embedding(model / DOMAINS / name, adapters, saved.model_copy(update={"domains": []}), embedding)

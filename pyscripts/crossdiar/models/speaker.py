@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import NATS_PER_DB
-from crossdiar.errors import CrossdiarError
 from crossdiar.models.adapters import Adapter, BlockAdapter
 from crossdiar.models.backbones import Backbone, ResNet34, Tdnn, XVector
 from crossdiar.models.eend import valid_frames

@@ -10,10 +10,10 @@ from crossdiar.config import FeatureConfig, Section
 from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.models.speaker import DomainClassifier, SpeakerNetwork
-from crossdiar.models.storage import FORMAT, load_weights, read_card_as
+from crossdiar.models.storage import FORMAT, load_weights, read_config_as
 
 
-class SpeakerCard(Section):
+class SpeakerConfig(Section):
     format: int = FORMAT
     kind: Literal["speaker"] = "speaker"
     features: FeatureConfig
@@ -26,19 +26,19 @@ class SpeakerCard(Section):
 
 
 class SpeakerModel(nn.Module):
-    def __init__(self, card: SpeakerCard) -> None:
+    def __init__(self, saved: SpeakerConfig) -> None:
         super().__init__()
-        bins, domains = card.features.num_bins, len(card.domains)
-        self.card, self.network = card, SpeakerNetwork(card.model, bins, card.whitenings)
-        self.classifier = DomainClassifier(card.classifier, bins, domains) if card.classifier else None
-        if card.adapters:
-            self.network.add_adapters(card.adapters, domains)
+        bins, domains = saved.features.num_bins, len(saved.domains)
+        self.config, self.network = saved, SpeakerNetwork(saved.model, bins, saved.whitenings)
+        self.classifier = DomainClassifier(saved.classifier, bins, domains) if saved.classifier else None
+        if saved.adapters:
+            self.network.add_adapters(saved.adapters, domains)
 
     def domains(self, features: Tensor, lengths: Tensor | None = None) -> Tensor | None:
         return self.classifier(features, lengths) if self.classifier else None
 
 
 def load_speaker_model(path: Path) -> SpeakerModel:
-    model = SpeakerModel(read_card_as(SpeakerCard, path))
+    model = SpeakerModel(read_config_as(SpeakerConfig, path))
     load_weights(model, path)
     return model.eval()

@@ -8,22 +8,22 @@ import safetensors.torch
 from torch import nn
 
 from crossdiar.config import Section, read_yaml, validate, write_yaml
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path
 
 FORMAT = 1
 WEIGHTS = "model.safetensors"
-CARD = "config.yaml"
+CONFIG_FILE = "config.yaml"
 
-Card = TypeVar("Card", bound=Section)
+Saved = TypeVar("Saved", bound=Section)
 
 
 def refuse_other_config(path: Path) -> None:
-    if (path / CARD).exists() and not (path / WEIGHTS).exists():
-        raise CrossdiarError(f"{path}: holds a {CARD} that is not a model's; choose another folder")
+    if (path / CONFIG_FILE).exists() and not (path / WEIGHTS).exists():
+        raise CrossdiarError(f"{path}: holds a {CONFIG_FILE} that is not a model's; choose another folder")
 
 
-def save_model(path: Path, network: nn.Module, card: Section, half: bool = False) -> None:
+def save_model(path: Path, network: nn.Module, saved: Section, half: bool = False) -> None:
     """`half` stores the matrices in 16 bits, as is also done where that loses nothing."""
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     halves = {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
@@ -31,19 +31,21 @@ def save_model(path: Path, network: nn.Module, card: Section, half: bool = False
         tensors |= halves
     with atomic_path(path / WEIGHTS) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors))
-    write_yaml(path / CARD, card)
+    write_yaml(path / CONFIG_FILE, saved)
 
 
-def read_card_as(card: type[Card], path: Path) -> Card:
-    if not ((path / CARD).is_file() and (path / WEIGHTS).is_file()):
-        raise CrossdiarError(f"{path}: not a model folder, which has {CARD} and {WEIGHTS}")
-    values = read_yaml(path / CARD)
+def read_config_as(saved: type[Saved], path: Path) -> Saved:
+    if not ((path / CONFIG_FILE).is_file() and (path / WEIGHTS).is_file()):
+        raise CrossdiarError(f"{path}: not a model folder, which has {CONFIG_FILE} and {WEIGHTS}")
+    values = read_yaml(path / CONFIG_FILE)
     if values.get("format") != FORMAT:
-        raise CrossdiarError(f"{path / CARD}: has format {values.get('format')}, and this crossdiar reads {FORMAT}")
-    if ("kind" in values) != ("kind" in card.model_fields):
+        raise CrossdiarError(
+            f"{path / CONFIG_FILE}: has format {values.get('format')}, and this crossdiar reads {FORMAT}"
+        )
+    if ("kind" in values) != ("kind" in saved.model_fields):
         found, wanted = ("speaker", "diarization") if "kind" in values else ("diarization", "speaker")
         raise CrossdiarError(f"{path}: is a {found} model, where a {wanted} model is needed")
-    return validate(card, values, path / CARD)
+    return validate(saved, values, path / CONFIG_FILE)
 
 
 def load_weights(network: nn.Module, path: Path, base: Path | None = None) -> None:
@@ -53,4 +55,6 @@ def load_weights(network: nn.Module, path: Path, base: Path | None = None) -> No
         network.load_state_dict(shared | safetensors.torch.load_file(path / WEIGHTS))
     except (safetensors.SafetensorError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:300]
-        raise CrossdiarError(f"{path / WEIGHTS}: damaged, or not the weights that {CARD} describes: {cause}") from None
+        raise CrossdiarError(
+            f"{path / WEIGHTS}: damaged, or not the weights that {CONFIG_FILE} describes: {cause}"
+        ) from None

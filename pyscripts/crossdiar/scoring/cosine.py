@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.trials import Trials
-from crossdiar.errors import CrossdiarError
 
 COHORT_TOP = 300
 _BLOCK = 2048

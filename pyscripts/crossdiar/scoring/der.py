@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crossdiar.data.rttm import Turn, tracks_of
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import tracks_of
 from crossdiar.scoring.matching import best_matching, find_meetings
 from crossdiar.scoring.spans import Pieces, Spans
 from crossdiar.scoring.tally import Tally

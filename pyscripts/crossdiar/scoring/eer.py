@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 TARGET_PRIOR = 0.01
 RESAMPLES = 1000

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.scoring.spans import Spans, intersect
 from crossdiar.scoring.timeline import Timeline
 

@@ -9,9 +9,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from crossdiar.data.rttm import Turn
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path
+from crossdiar.core.turns import Turn
 from crossdiar.scoring.eer import ErrorCurve
 
 _DET_PERCENTS = (0.1, 0.5, 1, 2, 5, 10, 20, 40, 60)

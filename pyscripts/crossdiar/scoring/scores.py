@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.rttm import MAX_SECONDS, Tracks
-from crossdiar.errors import CrossdiarError, some_of
 from crossdiar.scoring.clustering import Contingency, contingency_on
 from crossdiar.scoring.der import Errors, errors_on
 from crossdiar.scoring.jer import Jaccard, jaccard_on

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.rttm import Tracks
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.der import Errors, errors_on
 from crossdiar.scoring.scores import Rule, check_recordings
 from crossdiar.scoring.timeline import Timeline, Uem

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tabulate import tabulate, tabulate_formats
 
-from crossdiar.errors import CrossdiarError, suggestion
+from crossdiar.core.errors import CrossdiarError, suggestion
 
 OVERALL = "*** OVERALL ***"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.rttm import TIME_DIGITS, Tracks
 from crossdiar.data.uem import Region
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.spans import Spans, depth_at_starts, intersect, merge
 
 Uem = Mapping[str, Sequence[Region]]

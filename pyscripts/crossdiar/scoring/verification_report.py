@@ -9,11 +9,11 @@ import numpy as np
 from tabulate import tabulate
 
 from crossdiar.config import read_yaml
+from crossdiar.core.files import write_text
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.trials import read_trials, require_known
 from crossdiar.data.utterances import DOMAINS
-from crossdiar.files import write_text
 from crossdiar.scoring.cosine import score_trials
 from crossdiar.scoring.eer import ErrorCurve, resampled_eers
 from crossdiar.scoring.pictures import draw_det

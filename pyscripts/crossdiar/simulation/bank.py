@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path, read_text, write_text
+from crossdiar.core.shard import Shard
 from crossdiar.data.audio import INT16_SCALE, to_int16
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path, read_text, write_text
-from crossdiar.share import Share
 
 CLIP = np.dtype([("offset", "i8"), ("length", "i4"), ("power", "f4"), ("session", "i4")])
 
@@ -32,11 +32,11 @@ class Session(NamedTuple):
     recording: str
 
 
-def write_part(path: Path, share: Share, sample_rate: int, sessions: Iterable[tuple[Session, list[np.ndarray]]]) -> int:
+def write_part(path: Path, shard: Shard, sample_rate: int, sessions: Iterable[tuple[Session, list[np.ndarray]]]) -> int:
     """Write one job's clips, and return how many samples they hold."""
     names: list[Session] = []
     tables, offset = [np.zeros(0, CLIP)], 0
-    with atomic_path(path / f"part.{share.job}.pcm") as scratch, scratch.open("wb") as file:
+    with atomic_path(path / f"part.{shard.job}.pcm") as scratch, scratch.open("wb") as file:
         for session, clips in sessions:
             rows = []
             for clip in map(to_int16, clips):
@@ -45,10 +45,10 @@ def write_part(path: Path, share: Share, sample_rate: int, sessions: Iterable[tu
                 offset += len(clip)
             tables.append(np.array(rows, CLIP))
             names.append(session)
-    with atomic_path(path / f"part.{share.job}.npy") as scratch:
+    with atomic_path(path / f"part.{shard.job}.npy") as scratch:
         np.save(scratch, np.concatenate(tables))
-    index = {"parts": share.jobs, "sample_rate": sample_rate, "sessions": names}
-    write_text(path / f"part.{share.job}.json", json.dumps(index))
+    index = {"parts": shard.jobs, "sample_rate": sample_rate, "sessions": names}
+    write_text(path / f"part.{shard.job}.json", json.dumps(index))
     return offset
 
 

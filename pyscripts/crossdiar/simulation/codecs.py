@@ -8,8 +8,8 @@ import soundfile
 import soxr
 
 from crossdiar.config import Codec
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import INT16_SCALE, encode, to_int16
-from crossdiar.errors import CrossdiarError
 
 CODEC_RATE = 8000
 _LIBSNDFILE_SUBTYPES = {"mu-law": "ULAW", "a-law": "ALAW", "gsm": "GSM610"}

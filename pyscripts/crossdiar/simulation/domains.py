@@ -13,14 +13,14 @@ import torch
 from crossdiar.compute import choose_device
 from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import DomainSimulationConfig
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.progress import progress
 from crossdiar.data.audio import INT16_SCALE, write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi, write_tables
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.trials import pair_up, write_trials
 from crossdiar.data.utterances import DOMAINS
-from crossdiar.errors import CrossdiarError
-from crossdiar.progress import progress
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.planning import SPEECH_LEVEL_DB
 from crossdiar.simulation.rendering import DryAudio, context, loop_clip, mix, read_responses

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.shard import WHOLE, Shard
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio
 from crossdiar.data.checks import each_recording, fit_turns
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import covers_recording, speakers_in
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import Turn
 from crossdiar.data.speech_detection import detect_speech
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.share import WHOLE, Share
 from crossdiar.simulation.bank import Session, write_part
 from crossdiar.simulation.responses import align_response
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def pack_speech(
-    source: Path, out: Path, sample_rate: int, speeds: Sequence[float] = (1,), share: Share = WHOLE
+    source: Path, out: Path, sample_rate: int, speeds: Sequence[float] = (1,), shard: Shard = WHOLE
 ) -> None:
     """Utterances are the folder's turns that nobody overlaps or, where it has none, what speech detection finds."""
     folder = open_folder(source)
@@ -37,7 +37,7 @@ def pack_speech(
     speakers: set[str] = set()
 
     def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:
-        for name, found in each_recording(share.of(names), partial(_utterances, folder, sample_rate), "packing speech"):
+        for name, found in each_recording(shard.of(names), partial(_utterances, folder, sample_rate), "packing speech"):
             if not found:
                 silent.append(name)
             speakers.update(found)
@@ -45,12 +45,12 @@ def pack_speech(
                 for speed in speeds:
                     yield Session(speaker, speed, name), [at_speed(clip, speed) for clip in clips]
 
-    samples = write_part(out, share, sample_rate, sessions())
+    samples = write_part(out, shard, sample_rate, sessions())
     if silent:
         log.warning("%s: found no speech in %s", source, some_of(silent))
     hours = samples / sample_rate / sum(1 / speed for speed in speeds) / 3600
-    counts = (len(speakers), len(share.of(names)))
-    log.info("%s: %.2f h of speech, %d speakers, %d recordings (job %d of %d)", source, hours, *counts, *share)
+    counts = (len(speakers), len(shard.of(names)))
+    log.info("%s: %.2f h of speech, %d speakers, %d recordings (job %d of %d)", source, hours, *counts, *shard)
 
 
 def _with_known_speakers(folder: DataFolder) -> list[str]:
@@ -114,7 +114,7 @@ def _alone(turns: Sequence[Turn]) -> Iterator[Turn]:
 
 
 def pack_sounds(
-    source: Path, out: Path, sample_rate: int, as_responses: bool, share: Share = WHOLE, also: Path | None = None
+    source: Path, out: Path, sample_rate: int, as_responses: bool, shard: Shard = WHOLE, also: Path | None = None
 ) -> None:
     """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
     folder = open_folder(source)
@@ -127,7 +127,7 @@ def pack_sounds(
             raise CrossdiarError(f"{folder.audio[name]}: is silent")
         return align_response(samples, sample_rate) if as_responses else samples / np.abs(samples).max()
 
-    names = share.of(sorted(folder.audio))
+    names = shard.of(sorted(folder.audio))
     sessions = ((Session("", 1, name), [clip]) for name, clip in each_recording(names, load, "packing"))
-    write_part(out, share, sample_rate, sessions)
-    log.info("%s: %d %s (job %d of %d)", source, len(names), "responses" if as_responses else "noises", *share)
+    write_part(out, shard, sample_rate, sessions)
+    log.info("%s: %d %s (job %d of %d)", source, len(names), "responses" if as_responses else "noises", *shard)

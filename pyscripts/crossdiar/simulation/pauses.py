@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.progress import progress
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.speech_detection import detect_speech
-from crossdiar.errors import CrossdiarError
-from crossdiar.progress import progress
 
 MARGIN_SECONDS = 0.15  # that are left beside the speech, where its faint edges lie
 SHORTEST_PIECE_SECONDS, SHORTEST_SECONDS, LONGEST_SECONDS = 0.2, 2, 30

@@ -9,8 +9,8 @@ import numpy as np
 
 from crossdiar.config import SimulationConfig
 from crossdiar.config.diarization import VarietyConfig
-from crossdiar.errors import CrossdiarError
-from crossdiar.progress import progress
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.progress import progress
 from crossdiar.simulation.arrangement import Method, SimulatedConversations, SimulatedMixtures, group_voices
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.plans import NONE, TURN, Plans, mixture_dtype, write_plans

@@ -12,12 +12,12 @@ from typing import Literal
 import numpy as np
 
 from crossdiar.config import Section, SimulationConfig, read_yaml, validate, write_yaml
-from crossdiar.data.rttm import Turn
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path, read_text, write_lines
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path, read_text, write_lines
+from crossdiar.core.turns import Turn
 from crossdiar.simulation.bank import Bank
 
-CARD = "plan.yaml"
+CONFIG_FILE = "plan.yaml"
 NONE = -1  # in place of a clip's index
 TURN = np.dtype([("offset", "<i8"), ("length", "<i4"), ("start", "<i4"), ("track", "u1")])
 
@@ -37,7 +37,7 @@ class BankReference(Section):
     samples: int
 
 
-class PlanCard(Section):
+class PlanConfig(Section):
     format: Literal[1] = 1
     prefix: str
     simulation: SimulationConfig
@@ -45,7 +45,7 @@ class PlanCard(Section):
 
 
 def is_plan(path: Path) -> bool:
-    return (path / CARD).is_file()
+    return (path / CONFIG_FILE).is_file()
 
 
 def write_plans(
@@ -58,7 +58,7 @@ def write_plans(
     turns: Iterable[np.ndarray],
 ) -> None:
     """`turns` yields each mixture's turns, and fills in its row of `mixtures` as it goes."""
-    (path / CARD).unlink(missing_ok=True)
+    (path / CONFIG_FILE).unlink(missing_ok=True)
     with atomic_path(path / "turns.bin") as scratch, scratch.open("wb") as file:
         file.writelines(rows.tobytes() for rows in turns)
     mixtures = mixtures[mixtures["turns"] > 0]
@@ -70,7 +70,7 @@ def write_plans(
         kind: BankReference(path=os.path.relpath(bank.path.resolve(), path.resolve()), samples=bank.samples)
         for kind, bank in banks.items()
     }
-    write_yaml(path / CARD, PlanCard(prefix=prefix, simulation=config, banks=references))
+    write_yaml(path / CONFIG_FILE, PlanConfig(prefix=prefix, simulation=config, banks=references))
 
 
 class Plans:
@@ -78,11 +78,11 @@ class Plans:
         if not is_plan(path):
             raise CrossdiarError(f"{path}: holds no mixture plans; make them with `crossdiar simulate`")
         self.path = path
-        self.card = validate(PlanCard, read_yaml(path / CARD), path / CARD)
+        self.config = validate(PlanConfig, read_yaml(path / CONFIG_FILE), path / CONFIG_FILE)
         self.mixtures: np.ndarray = np.load(path / "mixtures.npy")
-        self.banks = {kind: Bank(path / reference.path) for kind, reference in self.card.banks.items()}
+        self.banks = {kind: Bank(path / reference.path) for kind, reference in self.config.banks.items()}
         for kind, bank in self.banks.items():
-            if bank.samples != self.card.banks[kind].samples:
+            if bank.samples != self.config.banks[kind].samples:
                 raise CrossdiarError(f"{bank.path}: has changed since {path} was planned; simulate again")
         self.sample_rate = self.banks["speech"].sample_rate
 
@@ -90,7 +90,7 @@ class Plans:
         return len(self.mixtures)
 
     def name(self, index: int) -> str:
-        return f"{self.card.prefix}-{index + 1:0{len(str(len(self)))}d}"
+        return f"{self.config.prefix}-{index + 1:0{len(str(len(self)))}d}"
 
     def placements(self, index: int) -> np.ndarray:
         first, count = self.mixtures[["first_turn", "turns"]][index].item()

@@ -38,7 +38,7 @@ class DryAudio(NamedTuple):
 def gather(plans: Plans, stretches: Sequence[tuple[int, int]], samples: int) -> DryAudio:
     """Collect `samples` samples from each (mixture, first sample)."""
     before, after = context(plans.sample_rate)
-    config, banks, mixtures = plans.card.simulation, plans.banks, plans.mixtures[[index for index, _ in stretches]]
+    config, banks, mixtures = plans.config.simulation, plans.banks, plans.mixtures[[index for index, _ in stretches]]
     with_sounds = bool(config.variety.interlude or config.variety.background)
     gains = np.column_stack([mixtures[name] for name in ("gain", "noise_gain", "sound_gain")[: 2 + with_sounds]])
     tracks = np.zeros((*gains.shape, before + samples + after), np.int16)

@@ -7,8 +7,8 @@ short replies inside another's turn, one person holding the floor, and long sile
 import numpy as np
 
 from crossdiar.config import SimulationConfig
+from crossdiar.core.turns import Turn
 from crossdiar.data.labels import speakers_in
-from crossdiar.data.rttm import Turn
 from crossdiar.simulation.arrangement import Arrangement, Voice
 from crossdiar.simulation.bank import CLIP, Bank
 from crossdiar.simulation.turn_taking import TurnTaking, without_self_overlap

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.config import FeatureConfig
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.progress import progress
+from crossdiar.core.shard import Shard
 from crossdiar.data.audio import read_blocks, write_audio
 from crossdiar.data.checks import checked_once
 from crossdiar.data.feature_store import SETTINGS, join_features, write_features
@@ -14,22 +17,19 @@ from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import AudioSource
-from crossdiar.errors import CrossdiarError
-from crossdiar.progress import progress
-from crossdiar.share import Share
 from crossdiar.simulation.plans import Plans, is_plan
 
 # torch is imported inside the jobs alone: joining would spend longer loading it than working.
 # The jobs keep to the CPU, where a GPU that they can see may be someone else's.
 
 
-def render_share(source: Path, out: Path, share: Share) -> None:
+def render_shard(source: Path, out: Path, shard: Shard) -> None:
     from crossdiar.compute import choose_device
     from crossdiar.simulation.rendering import render
 
     refuse_to_overwrite(out, source)
     plans, device = Plans(source), choose_device("cpu")
-    for index in progress(share.of(range(len(plans))), "rendering"):
+    for index in progress(shard.of(range(len(plans))), "rendering"):
         write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
 
 
@@ -55,7 +55,7 @@ def _as_folder(plans: Plans, audio: Callable[[str], AudioSource]) -> DataFolder:
     )
 
 
-def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share) -> None:
+def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) -> None:
     """Extract features from a data folder, or straight from mixture plans."""
     from crossdiar.compute import choose_device
     from crossdiar.data.fbank import Fbank
@@ -77,7 +77,7 @@ def extract_share(source: Path, out: Path, config: FeatureConfig, share: Share) 
             samples = (block for block, _ in read_blocks(audio[name], config.sample_rate))
             yield from (block.numpy() for block in fbank.of_blocks(samples))
 
-    write_features(out, share.job, share.of([*numbers, *sorted(audio)]), extract, config.num_bins)
+    write_features(out, shard.job, shard.of([*numbers, *sorted(audio)]), extract, config.num_bins)
 
 
 def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) -> None:

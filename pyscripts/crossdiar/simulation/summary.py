@@ -21,7 +21,7 @@ def hours_of(plans: Plans) -> float:
 
 def summarize(plans: Plans, asked: TurnTaking | None) -> str:
     achieved, hours = turn_taking_of(plans), hours_of(plans)
-    if asked and plans.card.simulation.method != "sm":
+    if asked and plans.config.simulation.method != "sm":
         wanted = _figures(asked)
         note = "Turn lengths come from the source speech; where they differ, so do overlap and silence."
     else:
@@ -29,7 +29,7 @@ def summarize(plans: Plans, asked: TurnTaking | None) -> str:
         wanted = {_OVERLAP: overlap, _SILENCE: silence}
         note = "Asked is what the mean silence gives while all talk; a speaker who finishes early lowers the overlap."
     rows = [(name, wanted[name], figure) for name, figure in _figures(achieved).items() if name in wanted]
-    title = f"{plans.card.prefix}: {len(plans)} {plans.card.simulation.method.upper()} mixtures, {hours:.1f} h"
+    title = f"{plans.config.prefix}: {len(plans)} {plans.config.simulation.method.upper()} mixtures, {hours:.1f} h"
     return "\n".join([title, tabulate(rows, ["", "asked", "achieved"], floatfmt=".2f"), note])
 
 
@@ -51,7 +51,7 @@ def _figures(measured: TurnTaking) -> dict[str, float | None]:
 def _expected_of_sm(plans: Plans, turn_seconds: float) -> tuple[float, float]:
     """Overlap and silence in percent, for speakers who talk independently of each other."""
     speakers = (plans.mixtures["speaker"][:MIXTURES_MEASURED] != NONE).sum(axis=1)
-    cycle = turn_seconds + np.array([mean_silence(plans.card.simulation, count) for count in speakers.tolist()])
+    cycle = turn_seconds + np.array([mean_silence(plans.config.simulation, count) for count in speakers.tolist()])
     talking = turn_seconds / cycle
     nobody = np.average((1 - talking) ** speakers, weights=cycle)
     one = np.average(speakers * talking * (1 - talking) ** (speakers - 1), weights=cycle)

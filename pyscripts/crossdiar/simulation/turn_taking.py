@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crossdiar.data.activity import bridge
-from crossdiar.data.rttm import Turn, read_rttm
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.activity import bridge
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
+from crossdiar.data.rttm import read_rttm
 
 LONGEST_GAP_SECONDS = 7
 

@@ -11,8 +11,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import atomic_path, remove_scratch_files
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import atomic_path, remove_scratch_files
 
 FORMAT = "1"
 

@@ -9,18 +9,18 @@ import torch
 from torch import Tensor
 
 from crossdiar.config import FeatureConfig
-from crossdiar.data.activity import paint
+from crossdiar.core.activity import paint
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.shard import WHOLE
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.labels import as_arrays
 from crossdiar.data.layouts import open_folder
-from crossdiar.errors import CrossdiarError
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.subsampling import SUBSAMPLING
-from crossdiar.share import WHOLE
 from crossdiar.simulation.plans import Plans, is_plan
 from crossdiar.simulation.rendering import DryAudio, gather
-from crossdiar.simulation.storing import check_rate, extract_share, join_extracted
+from crossdiar.simulation.storing import check_rate, extract_shard, join_extracted
 
 
 class Chunk(NamedTuple):
@@ -95,7 +95,7 @@ def with_features(path: Path, config: FeatureConfig, scratch: Path) -> Path:
     """The folder itself if it holds features of these settings, and else `scratch` once they are extracted there."""
     if has_features(path, config):
         return path
-    extract_share(path, scratch, config, WHOLE)
+    extract_shard(path, scratch, config, WHOLE)
     join_extracted(path, scratch, config, jobs=1)
     return scratch
 

@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from crossdiar.compute import choose_precision
 from crossdiar.config import ComputeConfig, TrainingConfig
-from crossdiar.errors import CrossdiarError, Preempted
+from crossdiar.core.errors import CrossdiarError, Preempted
 from crossdiar.jobs.local import usable_cores
 from crossdiar.training.checkpoint import TrainingState
 from crossdiar.training.monitor import Monitor

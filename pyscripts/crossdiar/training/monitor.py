@@ -10,9 +10,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from crossdiar.errors import Diverged
-from crossdiar.files import write_lines
-from crossdiar.progress import SECONDS_BETWEEN_LINES, time_left
+from crossdiar.core.errors import Diverged
+from crossdiar.core.files import write_lines
+from crossdiar.core.progress import SECONDS_BETWEEN_LINES, time_left
 from crossdiar.training.checkpoint import TrainingState
 from crossdiar.training.processes import Processes
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import write_text
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import write_text
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.folder import load_model
 from crossdiar.training.batches import Stream, make_part
@@ -40,10 +40,10 @@ def probe(models: Mapping[str, Path], source: Path, target: Path, out: Path) -> 
 @torch.inference_mode()
 def _encoded(model: Path, data: Path) -> tuple[np.ndarray, np.ndarray]:
     """Chunks by frames by features, and each chunk's fold. A recording lies in one fold, or it would be recognised."""
-    network, card = load_model(model)
-    objective, frames = DiarizationObjective(network, card.features), CHUNK_SECONDS * OUTPUTS_PER_SECOND
+    network, saved = load_model(model)
+    objective, frames = DiarizationObjective(network, saved.features), CHUNK_SECONDS * OUTPUTS_PER_SECOND
     with tempfile.TemporaryDirectory() as scratch:
-        stream = Stream(open_corpus(data, card.features, Path(scratch), use_labels=False), 0, 1, frames, 0)
+        stream = Stream(open_corpus(data, saved.features, Path(scratch), use_labels=False), 0, 1, frames, 0)
         numbers = np.unique(np.linspace(0, len(stream) - 1, MOST_CHUNKS).astype(int)).tolist()
         chunks = [chunk for chunk in map(stream.chunk, numbers) if chunk.frames == stream.chunk_frames]
         recordings = np.unique([chunk.recording for chunk in chunks], return_inverse=True)[1]

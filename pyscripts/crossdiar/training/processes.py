@@ -13,7 +13,7 @@ import torch.distributed as distributed
 from torch import Tensor
 
 from crossdiar.compute import choose_device
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGUSR1)
 

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from crossdiar.config import AdaptationConfig, ComputeConfig, Config, Section, TrainingConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.prepare import refuse_to_overwrite
-from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
-from crossdiar.models.folder import ModelCard, Provenance, embedding_of, load_model, make_eend, save_with_embedding
+from crossdiar.models.folder import PipelineConfig, Provenance, embedding_of, load_model, make_eend, save_with_embedding
 from crossdiar.models.storage import WEIGHTS, refuse_other_config
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
@@ -42,18 +42,20 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
         objective = DiarizationObjective(make_eend(config.model, config.features.num_bins), config.features)
-        card = ModelCard(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
+        saved = PipelineConfig(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
         if start:
-            _take_weights(objective.network, card, start)
-        run.train(objective, [stream], dev, card, depends_on=[source, *([start / WEIGHTS] if start else [])])
+            _take_weights(objective.network, saved, start)
+        run.train(objective, [stream], dev, saved, depends_on=[source, *([start / WEIGHTS] if start else [])])
 
 
 @torch.no_grad()
-def _take_weights(network: Eend, card: ModelCard, start: Path) -> None:
+def _take_weights(network: Eend, saved: PipelineConfig, start: Path) -> None:
     """Outputs for more speakers than `start` has begin nearly silent."""
-    old, old_card = load_model(start)
-    alike = old_card.model.model_copy(update={"num_speakers": card.model.num_speakers, "dropout": card.model.dropout})
-    if (alike, old_card.features) != (card.model, card.features):
+    old, old_saved = load_model(start)
+    alike = old_saved.model.model_copy(
+        update={"num_speakers": saved.model.num_speakers, "dropout": saved.model.dropout}
+    )
+    if (alike, old_saved.features) != (saved.model, saved.features):
         raise CrossdiarError(f"{start}: its features or sizes are not the config's; only num_speakers may differ")
     shared = min(len(old.head.bias), len(network.head.bias))
     network.head.bias.fill_(NEW_OUTPUT_LOG_ODDS)
@@ -78,10 +80,10 @@ def adapt(
         raise CrossdiarError("DANN trains on both domains: give the pre-training mixtures with --source")
     if method == "finetune" and not use_labels:
         raise CrossdiarError("fine-tuning needs target labels; DANN works without")
-    network, card = load_model(model)
-    if card.domains:
+    network, saved = load_model(model)
+    if saved.domains:
         raise CrossdiarError(f"{model}: has domains, which training its EEND would undo; leave out --no-tuning")
-    config, settings = config.model_copy(update={"features": card.features}), config.adaptation
+    config, settings = config.model_copy(update={"features": saved.features}), config.adaptation
     with join_processes(config.compute.device) as processes:
         run = Run(config, settings, out, processes)
         corpus = run.open(target, "target", use_labels) if method == "dann" else run.open_labelled(target, "target")
@@ -102,11 +104,11 @@ def adapt(
             source, streams = None, [Stream(corpus, TARGET, settings.batch_size, frames, settings.seed)]
         log.info("adapting by %s, %s target labels", method, "with" if corpus.has_labels else "without")
         torch.manual_seed(settings.seed)
-        objective = DiarizationObjective(network, card.features, settings if method == "dann" else None)
-        provenance = Provenance(method=method, target_labels=corpus.has_labels or card.provenance.target_labels)
-        card = card.model_copy(update={"provenance": provenance, "adaptation": settings})
+        objective = DiarizationObjective(network, saved.features, settings if method == "dann" else None)
+        provenance = Provenance(method=method, target_labels=corpus.has_labels or saved.provenance.target_labels)
+        saved = saved.model_copy(update={"provenance": provenance, "adaptation": settings})
         depends_on = [model / WEIGHTS, target, *([source] if source else [])]
-        run.train(objective, streams, dev, card, depends_on, (method, corpus.has_labels), embedding_of(model, card))
+        run.train(objective, streams, dev, saved, depends_on, (method, corpus.has_labels), embedding_of(model, saved))
 
 
 def target_chunks(settings: AdaptationConfig) -> int:
@@ -159,14 +161,14 @@ class Run:
         objective: DiarizationObjective,
         streams: Sequence[Stream],
         dev: Path | None,
-        card: ModelCard,
+        saved: PipelineConfig,
         depends_on: Sequence[Path],
         variant: object = None,
         embedding: Path | None = None,
         deadline: float = math.inf,
     ) -> None:
         # A checkpoint is named after all that shaped it. A changed run then starts afresh, and loses nothing.
-        sections: list[Section] = [card.features, card.model, self.settings]
+        sections: list[Section] = [saved.features, saved.model, self.settings]
         name = digest([[each.model_dump() for each in sections], [fingerprint(path) for path in depends_on], variant])
         dev_stream = Stream(self.open_labelled(dev, "dev"), TARGET, 1, streams[0].chunk_frames, 0) if dev else None
         batches = make_batches(objective, streams, self.settings, self.config.compute, self.processes)
@@ -175,6 +177,6 @@ class Run:
         trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts, deadline)
         self.processes.wait_for_all()
         if self.processes.is_first:
-            save_with_embedding(self.out, objective.network, card, embedding)
+            save_with_embedding(self.out, objective.network, saved, embedding)
             shutil.rmtree(self.out / SCRATCH, ignore_errors=True)
             log.debug("saved the model in %s", self.out)

@@ -12,13 +12,13 @@ from torch import Tensor
 from crossdiar.compute import choose_device
 from crossdiar.config import Config
 from crossdiar.config.verification import AdapterConfig, SpeakerTrainingConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.prepare import refuse_to_overwrite
-from crossdiar.errors import CrossdiarError
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.speaker import UNKNOWN_DOMAIN, CosineHead
-from crossdiar.models.speaker_folder import SpeakerCard, SpeakerModel, load_speaker_model
-from crossdiar.models.storage import WEIGHTS, read_card_as, refuse_other_config, save_model
+from crossdiar.models.speaker_folder import SpeakerConfig, SpeakerModel, load_speaker_model
+from crossdiar.models.storage import WEIGHTS, read_config_as, refuse_other_config, save_model
 from crossdiar.simulation.bank import Bank
 from crossdiar.training.crops import CropBatches
 from crossdiar.training.loop import Trainer
@@ -33,8 +33,8 @@ log = logging.getLogger(__name__)
 def train_backbone(config: Config, start: Path | None, banks: Mapping[str, Bank], out: Path) -> None:
     settings = config.verification.training
     torch.manual_seed(settings.seed)
-    card = SpeakerCard(features=config.features, model=config.verification.model)
-    _Run(config, settings, banks, out, start).train_on_speakers(_extended(start) if start else SpeakerModel(card))
+    saved = SpeakerConfig(features=config.features, model=config.verification.model)
+    _Run(config, settings, banks, out, start).train_on_speakers(_extended(start) if start else SpeakerModel(saved))
 
 
 def train_control(config: Config, start: Path, banks: Mapping[str, Bank], out: Path) -> None:
@@ -59,7 +59,7 @@ def train_classifier(
     model = _extended(start, domains=names, classifier=config.verification.classifier)
     assert model.classifier
     model.classifier.head.scale.fill_(settings.scale)
-    objective = SpeakerObjective(model.classifier.network, model.classifier.head, model.card.features, settings)
+    objective = SpeakerObjective(model.classifier.network, model.classifier.head, model.config.features, settings)
     known = _domain_numbers(banks["speech"], domains, names)
     _Run(config, settings, banks, out, start).train(model, objective, known, known)
 
@@ -72,34 +72,34 @@ def train_adapters(
         raise CrossdiarError("verification.adapters asks for no adapter at either level")
     torch.manual_seed(settings.seed)
     model = _extended(start, adapters=adapters)
-    known = _domain_numbers(banks["speech"], domains, model.card.domains)
+    known = _domain_numbers(banks["speech"], domains, model.config.domains)
     _Run(config, settings, banks, out, start).train_on_speakers(model, known)
 
 
 @torch.no_grad()
 def train_means(config: Config, start: Path, banks: Mapping[str, Bank], domains: Mapping[str, str], out: Path) -> None:
     """The other control: an embedding adapter that only subtracts the mean embedding of the domain."""
-    settings, count = config.verification.adapter_training, len(read_card_as(SpeakerCard, start).domains)
+    settings, count = config.verification.adapter_training, len(read_config_as(SpeakerConfig, start).domains)
     run = _Run(config, settings, banks, out, start)
     model = _extended(start, adapters=AdapterConfig(block="none", code_size=max(count, 1), bottleneck=1))
-    known = _domain_numbers(banks["speech"], domains, model.card.domains)
-    head = CosineHead(model.card.model.embedding_size, count)
-    objective = SpeakerObjective(model.network, head, model.card.features, settings, model.classifier)
+    known = _domain_numbers(banks["speech"], domains, model.config.domains)
+    head = CosineHead(model.config.model.embedding_size, count)
+    objective = SpeakerObjective(model.network, head, model.config.features, settings, model.classifier)
     objective.to(choose_device(config.compute.device))
     means = _mean_embeddings(objective, run.batches(model, known, known), CROPS_FOR_A_DOMAIN, count)
     adapter = model.network.adapters["embedding"]
     adapter.get_parameter("codes").copy_(torch.eye(count))
     adapter.get_parameter("project.weight").copy_(-means.T)
-    save_model(out, model, model.card)
+    save_model(out, model, model.config)
 
 
 def _extended(start: Path, **additions: object) -> SpeakerModel:
     old = load_speaker_model(start)
-    if old.card.adapters:
+    if old.config.adapters:
         raise CrossdiarError(f"{start}: has adapters already; start from the model that they were added to")
     if "adapters" in additions and not old.classifier:
         raise CrossdiarError(f"{start}: has no domain classifier; add one with `crossdiar train classifier`")
-    new = SpeakerModel(old.card.model_copy(update={"threshold": None, **additions}))
+    new = SpeakerModel(old.config.model_copy(update={"threshold": None, **additions}))
     new.network.load_state_dict(old.network.state_dict(), strict=False)
     if "classifier" not in additions:
         new.classifier = old.classifier
@@ -127,7 +127,7 @@ class _Run:
     def batches(
         self, model: SpeakerModel, classes: np.ndarray, domains: np.ndarray, rank: int = 0, processes: int = 1
     ) -> CropBatches:
-        features = model.card.features
+        features = model.config.features
         for bank in self.banks.values():
             if bank.sample_rate != features.sample_rate:
                 raise CrossdiarError(
@@ -142,9 +142,9 @@ class _Run:
         if len({speaker for speaker, _ in numbers}) < 2:
             raise CrossdiarError(f"{speech.path}: has fewer than two speakers to tell apart")
         torch.manual_seed(self.settings.seed)
-        head = CosineHead(model.card.model.embedding_size, len(numbers), self.settings.scale)
-        classifier = model.classifier if model.card.adapters else None
-        objective = SpeakerObjective(model.network, head, model.card.features, self.settings, classifier)
+        head = CosineHead(model.config.model.embedding_size, len(numbers), self.settings.scale)
+        classifier = model.classifier if model.config.adapters else None
+        objective = SpeakerObjective(model.network, head, model.config.features, self.settings, classifier)
         domains = np.full(len(voices), UNKNOWN_DOMAIN) if domains is None else domains
         self.train(model, objective, voices, domains, place_centres=bool(self.start))
 
@@ -156,9 +156,9 @@ class _Run:
         domains: np.ndarray,
         place_centres: bool = False,
     ) -> None:
-        card, settings = model.card, self.settings
+        saved, settings = model.config, self.settings
         inputs = [*(bank.path for bank in self.banks.values()), *([self.start / WEIGHTS] if self.start else [])]
-        name = digest([card.model_dump(), settings.model_dump(), list(map(fingerprint, inputs)), domains.tolist()])
+        name = digest([saved.model_dump(), settings.model_dump(), list(map(fingerprint, inputs)), domains.tolist()])
         with join_processes(self.compute.device) as processes:
             if settings.batch_size < 2 * processes.count:
                 raise CrossdiarError(f"batch norm needs two crops in each of the {processes.count} processes")
@@ -170,7 +170,7 @@ class _Run:
             trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl")
             processes.wait_for_all()
             if processes.is_first:
-                save_model(self.out, model, card)
+                save_model(self.out, model, saved)
                 log.debug("saved the model in %s", self.out)
 
 

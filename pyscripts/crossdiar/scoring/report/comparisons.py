@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.rttm import read_tracks
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.der import Errors
 from crossdiar.scoring.report.experiment import read_experiment
 from crossdiar.scoring.report.results import ONE_SPEAKER, as_one_speaker

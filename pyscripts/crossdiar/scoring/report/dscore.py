@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import write_lines
 from crossdiar.data.rttm import TIME_DIGITS, Tracks, rttm_line
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import write_lines
 from crossdiar.scoring.report.results import Result
 from crossdiar.scoring.scores import Rule, score
 from crossdiar.scoring.table import OVERALL

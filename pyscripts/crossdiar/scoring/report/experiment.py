@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import safe_open
 
 from crossdiar.config import DecodingConfig, ScoringConfig, Section, read_yaml, validate
+from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.core.files import read_text
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.rttm import Tracks, parse_seconds, read_tracks
 from crossdiar.data.uem import read_uem
-from crossdiar.errors import CrossdiarError, some_of
-from crossdiar.files import read_text
 from crossdiar.scoring.scores import Rule
 from crossdiar.scoring.timeline import Uem
 

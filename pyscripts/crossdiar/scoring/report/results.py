@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import chain
 
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.rttm import Tracks
-from crossdiar.errors import CrossdiarError
 from crossdiar.scoring.report.experiment import DataSet, Experiment, Labels, Provenance
 from crossdiar.scoring.scores import Scores, score
 from crossdiar.scoring.table import score_table

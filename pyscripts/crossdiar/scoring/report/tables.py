@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text, write_text
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_tracks
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text, write_text
 from crossdiar.scoring.report.comparisons import ATTENTIVE, FINDINGS, Column
 from crossdiar.scoring.report.experiment import count_parameters, dev_der
 from crossdiar.scoring.report.results import ONE_SPEAKER
@@ -136,7 +136,7 @@ def _data_rows(runs: Mapping[int, Path]) -> Iterator[list[str]]:
     for count, run in runs.items():
         for name, title in ("train-sm", "SM"), ("train", "SC"):
             plans = Plans(run / "plans" / name)
-            if (method := plans.card.simulation.method.upper()) != title:
+            if (method := plans.config.simulation.method.upper()) != title:
                 raise CrossdiarError(f"{plans.path}: are {method} mixtures, and the tables would call them {title}")
             overlap = turn_taking_of(plans).overlap_share
             yield [f"{count} speakers, {title}", f"{len(plans):,}", f"{hours_of(plans):.1f}", f"{100 * overlap:.1f}"]

@@ -10,16 +10,16 @@ import numpy as np
 
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.config.diarization import LinkingConfig, ScoringConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference.decoding import decode
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.linking import link
-from crossdiar.inference.windows import Windows
 from crossdiar.models.folder import SOURCE_DOMAIN, copy_model
 from crossdiar.models.storage import refuse_other_config
+from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.linking import link
+from crossdiar.pipeline.windows import Windows
 from crossdiar.scoring.der import Errors, diarization_errors
 
 DECODING_CHOICES: dict[str, tuple[float, ...]] = {
@@ -37,30 +37,30 @@ log = logging.getLogger(__name__)
 
 class DevSet:
     def __init__(self, folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> None:
-        self.folder, self.card, self.scoring = folder, diarizer.card, scoring
+        self.folder, self.config, self.scoring = folder, diarizer.config, scoring
         require_labels(self.folder)
         regions = self.folder.labelled_regions()
-        self.heard = dict(diarizer.hear_folder(self.folder, sorted(regions)))
+        self.segmented = dict(diarizer.segment_folder(self.folder, sorted(regions)))
         self.regions = {
-            name: [(begin, min(end, heard.seconds)) for begin, end in regions[name]]
-            for name, heard in self.heard.items()
+            name: [(begin, min(end, segmented.seconds)) for begin, end in regions[name]]
+            for name, segmented in self.segmented.items()
         }
         self.seconds = sum(end - begin for own in self.regions.values() for begin, end in own)
         self.posteriors = lru_cache(maxsize=2)(self._posteriors)
 
     def _posteriors(self, linking: LinkingConfig | None) -> dict[str, np.ndarray]:
-        outputs = {name: heard.output for name, heard in self.heard.items()}
+        outputs = {name: segmented.output for name, segmented in self.segmented.items()}
         return {
             name: link(own, linking or LinkingConfig()) if isinstance(own, Windows) else own
             for name, own in outputs.items()
         }
 
     def own_der(self) -> float:
-        return self.der(self.card.decoding, self.card.linking)
+        return self.der(self.config.decoding, self.config.linking)
 
     def der(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> float:
         turns = {
-            name: decode(own, self.heard[name].seconds, decoding) for name, own in self.posteriors(linking).items()
+            name: decode(own, self.segmented[name].seconds, decoding) for name, own in self.posteriors(linking).items()
         }
         collar = self.scoring.collar
         errors = diarization_errors(self.folder.turns, turns, self.regions, collar, self.scoring.ignore_overlaps)
@@ -101,11 +101,11 @@ def tune(model: Path, dev: Sequence[Path], config: Config, out: Path) -> None:
     """Save the model with the best settings. Those of its domains stay as they are."""
     refuse_other_config(out)
     diarizer = Diarizer.load(model, config.compute.device, decoding=config.decoding, domain=SOURCE_DOMAIN)
-    card, sets = diarizer.card, [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
-    best, der = best_settings(sets, (card.decoding, card.linking))
+    saved, sets = diarizer.config, [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
+    best, der = best_settings(sets, (saved.decoding, saved.linking))
     chosen = [f"{name} {getattr(best[0], name):g}" for name in _choices(best)]
     chosen += [f"{name} {getattr(best[1], name):g}" for name in LINKING_NAMES if best[1]]
     names = ", ".join(path.resolve().name for path in dev)
     log.info("%s on %s: DER %.2f with %s", model.name, names, der, ", ".join(chosen))
-    provenance = card.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der, 3)})
-    copy_model(model, out, card.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance}))
+    provenance = saved.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der, 3)})
+    copy_model(model, out, saved.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance}))

@@ -5,25 +5,26 @@ from scipy.ndimage import median_filter
 
 from crossdiar.cli.main import main
 from crossdiar.config import DecodingConfig, ModelConfig
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
-from crossdiar.data.rttm import Turn, read_rttm
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference import diarizer
-from crossdiar.inference.decoding import decode
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.posteriors import posteriors
-from crossdiar.inference.tuning import tune
-from crossdiar.models.folder import read_card
+from crossdiar.data.rttm import read_rttm
+from crossdiar.models.folder import read_config
 from crossdiar.models.storage import save_model
+from crossdiar.pipeline import diarizer
+from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.posteriors import posteriors
+from crossdiar.pipeline.tuning import tune
 from toys import RATE, hum, untrained
 
 
 @pytest.fixture
 def model(tmp_path):
     """It hears both its speakers all the time."""
-    network, card = untrained()
+    network, saved = untrained()
     network.head.bias.data.fill_(20)
-    save_model(tmp_path / "model", network, card)
+    save_model(tmp_path / "model", network, saved)
     return tmp_path / "model"
 
 
@@ -118,6 +119,6 @@ def test_tuning_finds_the_threshold_that_separates(toy, model, tmp_path, monkeyp
 
     monkeypatch.setattr(diarizer, "posteriors", timid)
     tune(model, [toy.calls], toy.config(), tmp_path / "tuned")
-    card = read_card(tmp_path / "tuned")
-    assert (card.decoding.threshold, card.provenance.tuned_on, card.provenance.dev_der) == (0.3, "calls", 0)
-    assert read_card(model).decoding.threshold == 0.5
+    saved = read_config(tmp_path / "tuned")
+    assert (saved.decoding.threshold, saved.provenance.tuned_on, saved.provenance.dev_der) == (0.3, "calls", 0)
+    assert read_config(model).decoding.threshold == 0.5

@@ -1,4 +1,4 @@
-"""One job's share of a step's work."""
+"""One job's part of a step's work."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self, TypeVar
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, TypeVar
 T = TypeVar("T")
 
 
-class Share(NamedTuple):
+class Shard(NamedTuple):
     job: int = 1
     jobs: int = 1
 
@@ -22,4 +22,4 @@ class Share(NamedTuple):
         return items[(self.job - 1) * len(items) // self.jobs : self.job * len(items) // self.jobs]
 
 
-WHOLE = Share()
+WHOLE = Shard()

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference import fsa
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.pipeline import fsa
 from support import need, run
 
 

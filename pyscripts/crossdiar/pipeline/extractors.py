@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from crossdiar.compute import autocast, choose_precision
 from crossdiar.config import FeatureConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import Fbank
-from crossdiar.errors import CrossdiarError
 from crossdiar.models.speaker import with_known
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
 from crossdiar.models.subsampling import SUBSAMPLING
@@ -45,8 +45,8 @@ def _at_stride(weights: Tensor, frames: int, stride: int) -> Tensor:
 class OwnExtractor:
     def __init__(self, model: SpeakerModel, device: torch.device) -> None:
         self.model, self.device, self.precision = model.to(device).eval(), device, choose_precision("auto", device)
-        self.fbank = Fbank(model.card.features).to(device)
-        self.domains, self.threshold = model.card.domains, model.card.threshold
+        self.fbank = Fbank(model.config.features).to(device)
+        self.domains, self.threshold = model.config.domains, model.config.threshold
 
     @torch.inference_mode()
     def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:

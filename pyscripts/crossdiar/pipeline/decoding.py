@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from crossdiar.config import DecodingConfig
-from crossdiar.data.activity import bridge, runs
-from crossdiar.inference.fsa import best_activity
-from crossdiar.inference.result import Diarization, turns_of
+from crossdiar.core.activity import bridge, runs
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.pipeline.fsa import best_activity
+from crossdiar.pipeline.result import Diarization, turns_of
 
 
 def decode(

@@ -8,8 +8,8 @@ merged until those that remain are far enough apart. The constants were chosen o
 import numpy as np
 
 from crossdiar.config.diarization import LinkingConfig
-from crossdiar.inference.windows import PIECE_HOP, Windows, taper
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.pipeline.windows import PIECE_HOP, Windows, taper
 from crossdiar.scoring.cosine import unit
 
 LEAST_VOICE_FRAMES = 15  # in which a window's speaker talks alone, for their embedding to count

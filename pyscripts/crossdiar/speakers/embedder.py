@@ -8,13 +8,13 @@ import numpy as np
 from torch import Tensor
 
 from crossdiar.compute import choose_device
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import Audio, as_audio, read_audio
 from crossdiar.data.checks import each_recording
 from crossdiar.data.speech_detection import detect_speech
 from crossdiar.data.utterances import Utterance
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference.extractors import Extractor, load_extractor
 from crossdiar.models.speaker import UNKNOWN_DOMAIN
+from crossdiar.pipeline.extractors import Extractor, load_extractor
 from crossdiar.pretrained import EMBEDDING
 from crossdiar.scoring.cosine import unit
 

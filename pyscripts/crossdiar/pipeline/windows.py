@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 from crossdiar.compute import autocast, choose_precision, map_on_cores
-from crossdiar.inference.extractors import Extractor
-from crossdiar.inference.posteriors import has_sound
 from crossdiar.models.eend import Eend
 from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.pipeline.extractors import Extractor
+from crossdiar.pipeline.posteriors import has_sound
 from crossdiar.scoring.cosine import unit
 
 BATCH_WINDOWS = {"cpu": 8, "cuda": 256}

@@ -1,6 +1,6 @@
 import pytest
 
-from crossdiar.inference.diarizer import Diarizer
+from crossdiar.pipeline.diarizer import Diarizer
 from talks import talk
 
 

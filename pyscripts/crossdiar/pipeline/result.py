@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from crossdiar.data.activity import paint, runs
-from crossdiar.data.rttm import Turn
+from crossdiar.core.activity import paint, runs
+from crossdiar.core.turns import Turn
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 
 SHORTEST_TURN_SECONDS = 0.001  # what an RTTM can hold

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from crossdiar.data.activity import runs
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.activity import runs
+from crossdiar.core.errors import CrossdiarError
 
 _SILENCE, _SPEECH, _END = 0, 1, -1  # arc labels
 _LEAST_PROBABILITY = 1e-12

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crossdiar.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError
 
 
 def read_text(path: Path) -> str:

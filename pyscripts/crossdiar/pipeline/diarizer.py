@@ -13,30 +13,38 @@ from torch import Tensor
 from crossdiar.compute import choose_device
 from crossdiar.config import Config, DecodingConfig, load_config
 from crossdiar.config.diarization import LinkingConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import Audio, Samples, as_audio, count_channels, read_blocks
 from crossdiar.data.checks import each_recording
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.sources import AudioSource
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference.channels import Meter, without_crosstalk
-from crossdiar.inference.decoding import decode
-from crossdiar.inference.domains import OPENING_FRAMES, likeliest_domain
-from crossdiar.inference.extractors import Extractor, load_extractor
-from crossdiar.inference.fsa import require_k2
-from crossdiar.inference.linking import link, talkers
-from crossdiar.inference.posteriors import posteriors
-from crossdiar.inference.result import Diarization
-from crossdiar.inference.windows import Window, Windows, cut_windows, hear_windows
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
-from crossdiar.models.folder import AUTO_DOMAIN, DOMAINS, SOURCE_DOMAIN, ModelCard, embedding_of, load_model, read_card
+from crossdiar.models.folder import (
+    AUTO_DOMAIN,
+    DOMAINS,
+    SOURCE_DOMAIN,
+    PipelineConfig,
+    embedding_of,
+    load_model,
+    read_config,
+)
+from crossdiar.pipeline.channels import Meter, without_crosstalk
+from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline.domains import OPENING_FRAMES, likeliest_domain
+from crossdiar.pipeline.extractors import Extractor, load_extractor
+from crossdiar.pipeline.fsa import require_k2
+from crossdiar.pipeline.linking import link, talkers
+from crossdiar.pipeline.posteriors import posteriors
+from crossdiar.pipeline.result import Diarization
+from crossdiar.pipeline.windows import Window, Windows, cut_windows, hear_windows
 from crossdiar.pretrained import DIARIZATION
 
 log = logging.getLogger(__name__)
 
 
-class Heard(NamedTuple):
+class Segmented(NamedTuple):
     """What the networks make of a recording. No setting of linking or decoding has touched it yet."""
 
     output: np.ndarray | Windows  # posteriors, unless the model links speakers
@@ -45,12 +53,14 @@ class Heard(NamedTuple):
 
 
 class Diarizer:
-    def __init__(self, network: Eend, card: ModelCard, device: str = "auto", embedding: Path | None = None) -> None:
+    def __init__(
+        self, network: Eend, saved: PipelineConfig, device: str = "auto", embedding: Path | None = None
+    ) -> None:
         where = choose_device(device)
-        self.network, self.card, self._fbank = network.to(where).eval(), card, Fbank(card.features).to(where)
-        self.extractor: Extractor | None = load_extractor(embedding, where) if card.linking and embedding else None
+        self.network, self.config, self._fbank = network.to(where).eval(), saved, Fbank(saved.features).to(where)
+        self.extractor: Extractor | None = load_extractor(embedding, where) if saved.linking and embedding else None
         self.domains: dict[str, Diarizer] = {}  # those among which it chooses for each recording
-        if card.decoding.decoder == "k2":
+        if saved.decoding.decoder == "k2":
             require_k2()
 
     @classmethod
@@ -70,15 +80,15 @@ class Diarizer:
         `domain` is one of the model's, or `source`, or `auto`. `settings` are such as `decoding.threshold=0.4`.
         """
         root = Path(model or DIARIZATION)
-        names = read_card(root).domains
+        names = read_config(root).domains
         if domain not in (AUTO_DOMAIN, SOURCE_DOMAIN, *names):
             raise CrossdiarError(f"{root}: has no domain {domain}, only {', '.join([SOURCE_DOMAIN, *names])}")
 
         def load(path: Path, base: Path | None = None) -> Diarizer:
-            network, card = load_model(path, base)
-            links = linking or card.linking or (LinkingConfig() if embedding else None)
-            card = _with_settings(card, decoding or card.decoding, links, settings)
-            return cls(network, card, device, Path(embedding) if embedding else embedding_of(path, card))
+            network, saved = load_model(path, base)
+            links = linking or saved.linking or (LinkingConfig() if embedding else None)
+            saved = _with_settings(saved, decoding or saved.decoding, links, settings)
+            return cls(network, saved, device, Path(embedding) if embedding else embedding_of(path, saved))
 
         diarizer = load(root / DOMAINS / domain, root) if domain in names else load(root)
         diarizer.domains = {name: load(root / DOMAINS / name, root) for name in names if domain == AUTO_DOMAIN}
@@ -87,7 +97,7 @@ class Diarizer:
     @property
     def sample_rate(self) -> int:
         """The highest that any of its networks hears."""
-        return max(self.card.features.sample_rate, self.extractor.fbank.config.sample_rate if self.extractor else 0)
+        return max(self.config.features.sample_rate, self.extractor.fbank.config.sample_rate if self.extractor else 0)
 
     def __call__(
         self,
@@ -104,7 +114,7 @@ class Diarizer:
         self.check_options(num_speakers, max_speakers, channel, channels_are_speakers)
         if channels_are_speakers:
             return self.by_channel(source)
-        return self.decode(self.hear(source, channel), str(source), num_speakers, max_speakers)
+        return self.decode(self.segment(source, channel), str(source), num_speakers, max_speakers)
 
     def check_options(
         self, num_speakers: int | None, max_speakers: int | None, channel: int | None, channels_are_speakers: bool
@@ -115,10 +125,12 @@ class Diarizer:
             raise CrossdiarError("a count of speakers is 1 or more")
         if num_speakers and max_speakers and num_speakers > max_speakers:
             raise CrossdiarError(f"{num_speakers} speakers are more than the {max_speakers} that are allowed at most")
-        if num_speakers and not self.extractor and num_speakers > (most := self.card.model.num_speakers):
+        if num_speakers and not self.extractor and num_speakers > (most := self.config.model.num_speakers):
             raise CrossdiarError(f"this model tells at most {most} speakers apart; train one for {num_speakers}")
 
-    def hear(self, source: AudioSource | Samples, channel: int | None = None, meter: Meter | None = None) -> Heard:
+    def segment(
+        self, source: AudioSource | Samples, channel: int | None = None, meter: Meter | None = None
+    ) -> Segmented:
         meter = meter or Meter()
 
         def features(fbank: Fbank, meter: Meter) -> Iterator[Tensor]:
@@ -126,34 +138,34 @@ class Diarizer:
 
         other = features(self.extractor.fbank, Meter()) if self.extractor and not self._shares_features else None
         output, domain = self._hear_in_domain(features(self._fbank, meter), other)
-        return Heard(output, meter.seconds, domain)
+        return Segmented(output, meter.seconds, domain)
 
-    def hear_folder(
+    def segment_folder(
         self, folder: DataFolder, names: Sequence[str], channel: int | None = None
-    ) -> Iterator[tuple[str, Heard]]:
+    ) -> Iterator[tuple[str, Segmented]]:
         """From stored features where the folder has this model's. Recordings that fail are named at the end."""
-        usable = not channel and self._shares_features and has_features(folder.path, self.card.features)
+        usable = not channel and self._shares_features and has_features(folder.path, self.config.features)
         store = FeatureStore(folder.path) if usable else None
 
-        def hear(name: str) -> Heard:
+        def hear(name: str) -> Segmented:
             if store and name in store.frames and name in folder.durations:
                 features = torch.from_numpy(store.read(name)).to(self._fbank.window.device)
                 output, domain = self._hear_in_domain(iter([features]))
-                return Heard(output, folder.durations[name], domain)
-            return self.hear(folder.audio[name], channel)
+                return Segmented(output, folder.durations[name], domain)
+            return self.segment(folder.audio[name], channel)
 
         return each_recording(names, hear, "diarizing")
 
-    def posteriors(self, heard: Heard, num_speakers: int | None, max_speakers: int | None) -> np.ndarray:
+    def posteriors(self, heard: Segmented, num_speakers: int | None, max_speakers: int | None) -> np.ndarray:
         if not isinstance(heard.output, Windows):
             return heard.output
-        return link(heard.output, self._in(heard.domain).card.linking or LinkingConfig(), num_speakers, max_speakers)
+        return link(heard.output, self._in(heard.domain).config.linking or LinkingConfig(), num_speakers, max_speakers)
 
     def decode(
-        self, heard: Heard, name: str, num_speakers: int | None = None, max_speakers: int | None = None
+        self, heard: Segmented, name: str, num_speakers: int | None = None, max_speakers: int | None = None
     ) -> Diarization:
         output, limit = self.posteriors(heard, num_speakers, max_speakers), num_speakers or max_speakers
-        result = decode(output, heard.seconds, self._in(heard.domain).card.decoding, limit)
+        result = decode(output, heard.seconds, self._in(heard.domain).config.decoding, limit)
         if num_speakers and len(result.speakers) < num_speakers:
             log.warning("%s: heard only %d of the %d speakers asked for", name, len(result.speakers), num_speakers)
         return result
@@ -163,17 +175,17 @@ class Diarizer:
         if (count := count_channels(source)) < 2:
             raise CrossdiarError(f"{source}: has one channel, so its channels cannot be its speakers")
         meters = [Meter(with_levels=True) for _ in range(count)]
-        heard = [self.hear(source, channel, meter) for channel, meter in enumerate(meters, 1)]
+        heard = [self.segment(source, channel, meter) for channel, meter in enumerate(meters, 1)]
         speech = [talkers(own) if isinstance(own, Windows) else own.sum(1) for own, *_ in heard]
         own_speech = without_crosstalk(np.stack(speech, axis=1).clip(max=1), meters)
         names = [f"channel{number}" for number in range(1, count + 1)]
-        return decode(own_speech, meters[0].seconds, self._in(heard[0].domain).card.decoding, names=names)
+        return decode(own_speech, meters[0].seconds, self._in(heard[0].domain).config.decoding, names=names)
 
     @property
     def _shares_features(self) -> bool:
         return not self.extractor or (
             torch.equal(self.extractor.fbank.window, self._fbank.window)
-            and (self.extractor.fbank.config == self.card.features)
+            and (self.extractor.fbank.config == self.config.features)
         )
 
     def _in(self, domain: str | None) -> "Diarizer":
@@ -185,16 +197,16 @@ class Diarizer:
         opening = list[Tensor]()
         while self.domains and sum(map(len, opening)) < OPENING_FRAMES and (block := next(blocks, None)) is not None:
             opening.append(block)
-        signatures = {name: own.card.signature for name, own in self.domains.items() if own.card.signature}
+        signatures = {name: own.config.signature for name, own in self.domains.items() if own.config.signature}
         domain = likeliest_domain(signatures, torch.cat(opening)) if sum(map(len, opening)) else None
         return self._in(domain)._run_networks(chain(opening, blocks), other), domain
 
     def _run_networks(self, blocks: Iterable[Tensor], other: Iterable[Tensor] | None = None) -> np.ndarray | Windows:
         """`other` has the embedding's features, where they are not the EEND's."""
-        if not (self.extractor and self.card.linking):
+        if not (self.extractor and self.config.linking):
             features = torch.cat([self._fbank.of_recording(np.zeros(0, np.float32)), *blocks])
-            return posteriors(self.network, features, self.card.decoding.window_seconds)
-        sizes = (self.card.linking.window_seconds, self.card.linking.hop_seconds)
+            return posteriors(self.network, features, self.config.decoding.window_seconds)
+        sizes = (self.config.linking.window_seconds, self.config.linking.hop_seconds)
         frames, hop = (round(seconds * OUTPUTS_PER_SECOND) for seconds in sizes)
         windows = cut_windows(blocks, frames, hop)
         pairs: Iterable[tuple[Window, Window]] = ((window, window) for window in windows)
@@ -204,11 +216,11 @@ class Diarizer:
 
 
 def _with_settings(
-    card: ModelCard, decoding: DecodingConfig, linking: LinkingConfig | None, settings: Sequence[str]
-) -> ModelCard:
+    saved: PipelineConfig, decoding: DecodingConfig, linking: LinkingConfig | None, settings: Sequence[str]
+) -> PipelineConfig:
     if others := [each for each in settings if not each.startswith(("decoding", "linking"))]:
         raise CrossdiarError(f"{others[0]}: only settings of decoding and linking apply here")
     if settings:
         config = load_config([], settings, Config(decoding=decoding, linking=linking or LinkingConfig()))
         decoding, linking = config.decoding, config.linking if linking else None
-    return card.model_copy(update={"decoding": decoding, "linking": linking})
+    return saved.model_copy(update={"decoding": decoding, "linking": linking})

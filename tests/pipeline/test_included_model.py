@@ -14,13 +14,14 @@ import torch
 
 from crossdiar import pretrained
 from crossdiar.cli.main import main
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.layouts import open_folder
-from crossdiar.data.rttm import Turn, read_rttm
-from crossdiar.errors import CrossdiarError
-from crossdiar.inference.diarizer import Diarizer
-from crossdiar.inference.embedder import Embedder
+from crossdiar.data.rttm import read_rttm
+from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.scoring.der import diarization_errors
+from crossdiar.speakers.embedder import Embedder
 from data.samples import save, save_with_ffmpeg
 from toys import RATE
 
@@ -120,7 +121,7 @@ def test_a_moved_model_loads_with_no_network_and_names_no_path(included, talk_fi
     monkeypatch.delattr(socket, "socket")
     assert Diarizer.load(moved, "cpu")(talk_file) == included(talk_file)
     assert {file.suffix for file in moved.rglob("*.*")} == {".yaml", ".safetensors"}
-    assert not any("/" in card.read_text() for card in moved.rglob("*.yaml"))
+    assert not any("/" in saved.read_text() for saved in moved.rglob("*.yaml"))
     shutil.rmtree(moved / "embedding")
     with pytest.raises(CrossdiarError, match="copy the whole folder"):
         Diarizer.load(moved)

@@ -6,11 +6,11 @@ import torch
 
 from crossdiar.config import DecodingConfig, FeatureConfig
 from crossdiar.config.diarization import LinkingConfig
+from crossdiar.core.turns import Turn
 from crossdiar.data.fbank import Fbank
-from crossdiar.data.rttm import Turn
-from crossdiar.inference.decoding import decode
-from crossdiar.inference.linking import cluster_voices, link
-from crossdiar.inference.windows import PIECE_HOP, Windows, cut_windows
+from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline.linking import cluster_voices, link
+from crossdiar.pipeline.windows import PIECE_HOP, Windows, cut_windows
 from crossdiar.scoring.cosine import unit
 
 

@@ -10,9 +10,9 @@ from scipy.ndimage import minimum_filter1d
 
 from crossdiar.adaptation.excerpts import Excerpt
 from crossdiar.adaptation.teacher import Labels
-from crossdiar.inference.diarizer import Heard
-from crossdiar.inference.linking import MOST_VOICES, VOICE_DISTANCE, cluster_voices
-from crossdiar.inference.windows import PIECE_HOP, Windows
+from crossdiar.pipeline.diarizer import Segmented
+from crossdiar.pipeline.linking import MOST_VOICES, VOICE_DISTANCE, cluster_voices
+from crossdiar.pipeline.windows import PIECE_HOP, Windows
 from crossdiar.scoring.cosine import unit
 
 MAYBE_SPEECH, SURE_SPEECH = 0.3, 0.7
@@ -21,7 +21,7 @@ LEAST_PIECES = 8
 SAME_PERSON = 0.4  # of the usual distance between two speakers of one excerpt
 
 Speaker = tuple[Path, int]  # an excerpt's file, and a column of its labels
-Voices = Mapping[Speaker, np.ndarray]  # the embeddings of the pieces in which each talks alone
+Embeddings = Mapping[Speaker, np.ndarray]  # the embeddings of the pieces in which each talks alone
 
 
 def talks_alone(talking: np.ndarray) -> np.ndarray:
@@ -29,9 +29,9 @@ def talks_alone(talking: np.ndarray) -> np.ndarray:
     return (talking > SURE_SPEECH) & minimum_filter1d(others_silent, NEAR_FRAMES, axis=0)
 
 
-def voices_of(heard: Mapping[Excerpt, Heard], labels: Labels) -> Voices:
+def embeddings_of(segmented: Mapping[Excerpt, Segmented], labels: Labels) -> Embeddings:
     voices = {}
-    for excerpt, own in heard.items():
+    for excerpt, own in segmented.items():
         if isinstance(own.output, Windows):
             pieces, alone = own.output.pieces, talks_alone(labels[excerpt.path])[::PIECE_HOP]
             for column in np.flatnonzero(alone.sum(0) >= LEAST_PIECES).tolist():
@@ -39,13 +39,13 @@ def voices_of(heard: Mapping[Excerpt, Heard], labels: Labels) -> Voices:
     return voices
 
 
-def stretch(before: Voices, after: Voices) -> float:
+def stretch(before: Embeddings, after: Embeddings) -> float:
     """How many times as far apart the same speakers lie with a new embedding."""
     old, new = (_usual_gap({who: own.mean(0) for who, own in voices.items()}) for voices in (before, after))
     return new / old if old else 1
 
 
-def people_of(voices: Voices) -> dict[Speaker, int]:
+def people_of(voices: Embeddings) -> dict[Speaker, int]:
     """A number for each person. The excerpts of a long recording have the same few again and again."""
     if not voices:
         return {}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crossdiar.inference.fsa import best_activity
+from crossdiar.pipeline.fsa import best_activity
 
 
 def main(source: str, target: str, *words: str) -> None:

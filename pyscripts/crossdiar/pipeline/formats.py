@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from crossdiar.data.rttm import Turn
-from crossdiar.inference.result import Diarization
+from crossdiar.core.turns import Turn
+from crossdiar.pipeline.result import Diarization
 
 
 def as_json(results: Mapping[str, Diarization]) -> str:

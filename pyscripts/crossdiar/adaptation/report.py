@@ -13,11 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from crossdiar.adaptation.check import Check
 from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.data.rttm import Turn
-from crossdiar.errors import CrossdiarError
-from crossdiar.files import read_text, write_text
-from crossdiar.inference.result import Diarization
+from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import read_text, write_text
+from crossdiar.core.turns import Turn
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.pipeline.result import Diarization
 from crossdiar.scoring.der import diarization_errors
 
 FILE = "adaptation.json"
@@ -48,7 +48,7 @@ class Scores:
 
 
 @dataclass
-class Account:
+class Report:
     job: str  # a digest of all that shaped the result
     passed: bool = False
     adapted: bool = False
@@ -108,11 +108,11 @@ class Account:
         write_text(out / FILE, json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n")
 
 
-def read_account(out: Path) -> Account:
+def read_report(out: Path) -> Report:
     try:
-        return TypeAdapter(Account).validate_json(read_text(out / FILE))
+        return TypeAdapter(Report).validate_json(read_text(out / FILE))
     except ValidationError:
-        raise CrossdiarError(f"{out / FILE}: not an account of adaptation; move it, or choose another folder") from None
+        raise CrossdiarError(f"{out / FILE}: not a report of adaptation; move it, or choose another folder") from None
 
 
 def worth_labelling(results: Mapping[Excerpt, Diarization], others: Mapping[Excerpt, Sequence[Turn]]) -> list[Stretch]:

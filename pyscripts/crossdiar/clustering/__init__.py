@@ -1,0 +1,1 @@
+"""From embeddings to cluster labels: arrays in, labels out. No torch."""

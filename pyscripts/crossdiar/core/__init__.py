@@ -1,0 +1,1 @@
+"""What every layer shares: turns, activity, errors, files and progress. No torch."""

@@ -1,0 +1,1 @@
+"""Speaker embeddings of whole recordings, for verification."""
