@@ -39,8 +39,10 @@ class Samples:
         return "the array"
 
 
-def as_audio(audio: Audio, sample_rate: int | None) -> Path | Samples:
+def as_audio(audio: Audio, sample_rate: int | None, track: int | None = None) -> Path | Samples:
     """A path, or an array of floats or signed integers, whose channels lie along its shorter axis."""
+    if track not in (None, 1):
+        raise CrossdiarError("only the first sound track can be read")
     if isinstance(audio, str | os.PathLike):
         return Path(audio)
     frames = np.asarray(audio)

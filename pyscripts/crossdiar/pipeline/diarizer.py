@@ -108,9 +108,10 @@ class Diarizer:
         *,
         sample_rate: int | None = None,
         channels_are_speakers: bool = False,
+        track: int | None = None,
     ) -> Diarization:
         """The turns of an audio file, or of an array of samples at `sample_rate`."""
-        source = as_audio(audio, sample_rate)
+        source = as_audio(audio, sample_rate, track)
         self.check_options(num_speakers, max_speakers, channel, channels_are_speakers)
         if channels_are_speakers:
             return self.by_channel(source)

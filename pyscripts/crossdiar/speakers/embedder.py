@@ -38,9 +38,11 @@ class Embedder:
         """A speaker model's folder or an ONNX file; by default the included model."""
         return cls(load_extractor(Path(model or EMBEDDING), choose_device(device)))
 
-    def __call__(self, audio: Audio, sample_rate: int | None = None, domain: str | None = None) -> np.ndarray:
+    def __call__(
+        self, audio: Audio, sample_rate: int | None = None, domain: str | None = None, *, track: int | None = None
+    ) -> np.ndarray:
         """The embedding of a file or an array. A model with adapters guesses a domain that it is not told."""
-        source = as_audio(audio, sample_rate)
+        source = as_audio(audio, sample_rate, track)
         pieces = self._pieces(read_audio(source, self.sample_rate)[0], source)
         return self._embed({"": pieces}, {"": domain or ""})[""].embedding
 
