@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from crossdiar import __version__
+from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.core.errors import CrossdiarError, suggestion
 from crossdiar.data.commands import allow_commands
 
@@ -109,6 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # searching the imported modules for cycles, again and again and at the end, takes half a second
         gc.set_threshold(200_000)
         atexit.register(_skip_last_collection)
+        keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crossdiar").setLevel(logging.INFO)
     try:
