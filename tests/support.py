@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+SEED = int(os.environ.get("CROSSDIAR_TEST_SEED", 0))  # of the toy corpora, and of all that trains on them
 
 # The environment that path.sh would give, around the Python that runs the tests.
 ENV = {

@@ -8,29 +8,38 @@ from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.rttm import write_rttm
 from crossdiar.models.folder import PipelineConfig, make_eend
+from support import SEED
 
 RATE = 8000
 TINY_YAML = """
 model: {channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32, kernel: 5, dropout: 0.1}
 source: {speeds: [1.0]}
 mixtures: {train: 24, dev: 3, test: 3, target: 4}
-simulation: {utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1}
-target_simulation: {utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1, channel: {band: [300, 3000]}}
-training: {epochs: 3, steps_per_epoch: 4, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
-adaptation: {epochs: 3, steps_per_epoch: 3, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
+simulation: {seed: SEED, utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1}
+target_simulation:
+  {seed: SEED, utterances: [2, 3], min_utterance_seconds: 0.5, mean_silence: 1, channel: {band: [300, 3000]}}
+training: {seed: SEED, epochs: 3, steps_per_epoch: 4, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
+adaptation:
+  {seed: SEED, epochs: 3, steps_per_epoch: 3, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
 compute: {device: cpu, precision: float32}
-"""
+""".replace("SEED", str(SEED))
+# The classifier's crops are as long as the recordings that it labels: in short ones every frame sees the padding. With
+# only four pitches to learn from, it needs pitch shifts to learn the microphone and not where their harmonics lie.
+# Their loss is soon 0, where Adam slows down, while Muon's steps keep their size and wander.
 SPEAKER_YAML = """
 source: {speeds: [1.0]}
 verification:
   model: {backbone: tdnn, channels: 16, embedding_size: 8}
-  training: {epochs: 2, steps_per_epoch: 15, batch_size: 16, chunk_seconds: 0.5, learning_rate: 0.02, warmup_steps: 2}
-  classifier: {channels: 8, embedding_size: 4}
-  classifier_training: {steps_per_epoch: 100, batch_size: 16, chunk_seconds: 0.5, learning_rate: 0.02, warmup_steps: 2}
-  adapter_training: {epochs: 1, steps_per_epoch: 4, batch_size: 8, chunk_seconds: 0.5, warmup_steps: 1}
-  domains: {devices: 3, utterance_seconds: 1, utterances_per_session: 2, labelled_share: 0.8}
+  training: {seed: SEED, epochs: 2, steps_per_epoch: 15, batch_size: 16, chunk_seconds: 0.5, learning_rate: 0.02,
+    warmup_steps: 2}
+  classifier: {channels: 32, embedding_size: 8}
+  classifier_training: {seed: SEED, steps_per_epoch: 60, batch_size: 16, chunk_seconds: 2, warmup_steps: 2,
+    optimizer: adam, augmentation: {pitch: 0.3}}
+  adapter_training:
+    {seed: SEED, epochs: 1, steps_per_epoch: 4, batch_size: 8, chunk_seconds: 0.5, warmup_steps: 1}
+  domains: {seed: SEED, devices: 3, utterance_seconds: 1, utterances_per_session: 2, labelled_share: 0.8}
 compute: {device: cpu, precision: float32}
-"""
+""".replace("SEED", str(SEED))
 
 
 def hum(hertz, seconds):
@@ -40,7 +49,7 @@ def hum(hertz, seconds):
 
 
 def write_speakers(path, count=6):
-    rng = np.random.default_rng(count)
+    rng = np.random.default_rng([count, SEED])
     for speaker in range(count):
         pieces = [np.pad(hum(100 + 45 * speaker, rng.uniform(0.8, 2)), RATE // 4) for _ in range(5)]
         samples = np.concatenate(pieces)
@@ -50,7 +59,7 @@ def write_speakers(path, count=6):
 
 def write_calls(path, count=4, labelled=True, seed=0):
     """Two speakers by turns, with a pause between."""
-    rng, turns = np.random.default_rng(seed), {}
+    rng, turns = np.random.default_rng([seed, SEED]), {}
     for call in (f"call{seed}{number}" for number in range(count)):
         pitches, pieces, turns[call] = rng.choice([110, 170, 250, 330], 2, replace=False), [], []
         for turn in range(4):
@@ -66,6 +75,6 @@ def write_calls(path, count=4, labelled=True, seed=0):
 
 def untrained(*settings):
     config = load_config([], ["model={channels: 4, width: 16, blocks: 2, heads: 2, feed_forward: 32}", *settings])
-    torch.manual_seed(0)
+    torch.manual_seed(SEED)
     saved = PipelineConfig(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
     return make_eend(config.model, config.features.num_bins).eval(), saved

@@ -6,13 +6,14 @@ import pytest
 
 from crossdiar.cli.main import main
 from crossdiar.data.audio import write_audio
+from support import SEED
 from toys import RATE, SPEAKER_YAML, hum
 
 
 @pytest.fixture(scope="session")
 def voices(tmp_path_factory):
     """Six hums, each in two sessions on a bright and a dull microphone, and each part of a model trained on them."""
-    path, rng = tmp_path_factory.mktemp("voices"), np.random.default_rng(0)
+    path, rng = tmp_path_factory.mktemp("voices"), np.random.default_rng(SEED)
     domains = []
     for speaker in range(6):
         for session, domain in enumerate(["bright", "dull"] * 2):

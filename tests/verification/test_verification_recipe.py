@@ -37,7 +37,7 @@ def write_3d_speaker(path):
 def test_3d_speaker_goes_through_every_stage_with_resnet34(tmp_path):
     corpus, exp = write_3d_speaker(tmp_path / "3D Speaker's"), tmp_path / "e $xp"
     yaml = SPEAKER_YAML.replace("tdnn, channels: 16", "resnet34, channels: 2").replace("epoch: 15", "epoch: 1")
-    (tmp_path / "tiny.yaml").write_text(yaml.replace("epoch: 100", "epoch: 2"))
+    (tmp_path / "tiny.yaml").write_text(yaml.replace("epoch: 60", "epoch: 2"))
     write_generated("rooms", tmp_path / "rooms", 2, 16000)
     write_generated("noises", tmp_path / "noises", 1, 16000)
     sounds = ["--rirs", tmp_path / "rooms", "--noise", tmp_path / "noises"]
