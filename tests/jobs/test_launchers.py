@@ -39,9 +39,9 @@ def test_a_log_has_command_start_end_and_status(launcher):
 
 def test_awkward_names_stay_text(launcher):
     checkout = launcher.folder / f"JOB {AWKWARD}"
-    for part in ("utils", "conf", "pyscripts/crossdiar/jobs"):
+    for part in ("utils", "conf", "pyscripts/crossdiar/jobs", "pyscripts/crossdiar/core"):
         shutil.copytree(ROOT / part, checkout / part)
-    for part in ("path.sh", *(f"pyscripts/crossdiar/{name}.py" for name in ("__init__", "errors", "files"))):
+    for part in ("path.sh", "pyscripts/crossdiar/__init__.py"):
         shutil.copy(ROOT / part, checkout / part)
     link = launcher.folder / "link"
     link.symlink_to(checkout / "utils" / launcher.name)
