@@ -1,28 +1,61 @@
-"""Choose the device and the precision, and set the process up for speed."""
+"""Choose the device and the precision, and share work among the cores. No setting of the process is changed."""
 
 import ctypes
-import platform
+import logging
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import torch
 
 from crossdiar.core.errors import CrossdiarError
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _MOST_WORKERS = 8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+log = logging.getLogger(__name__)
+
 
 def choose_device(name: str = "auto") -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise CrossdiarError(f"the device is set to cuda, but torch {torch.__version__} finds no GPU")
-    _keep_freed_memory()
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    """`auto` is a GPU if one works, and else the CPU. In a job that a launcher gave `--gpu N`, it must be a GPU."""
+    job_has_gpu = os.environ.get("CROSSDIAR_GPUS", "") not in ("", "0")
+    required = name == "cuda" or job_has_gpu
+    if name == "cpu" or not (required or torch.cuda.is_available()):
+        return torch.device("cpu")
+    try:
+        torch.ones(1, device="cuda").item()  # torch calls a GPU available even if it has no kernels for it
+    except (AssertionError, RuntimeError) as error:  # a build without CUDA raises the first
+        cause = str(error).partition("\n")[0].rstrip(". ")
+        problem = f"torch {torch.__version__} finds no GPU that it can use: {cause}.{_build_to_install(cause)}"
+        if required:
+            request = "the device is set to cuda" if name == "cuda" else "the job was given --gpu"
+            raise CrossdiarError(f"{request}, but {problem}") from None
+        log.warning("running on the CPU, as %s", problem)
+        return torch.device("cpu")
+    return torch.device("cuda")
+
+
+def _build_to_install(cause: str) -> str:
+    """Advice for the faults that another build of torch mends. Only CUDA 12.6's has kernels for P100 and V100."""
+
+    def install(build: str) -> str:
+        version = torch.__version__.partition("+")[0]
+        return f"pip install torch=={version}+{build} --index-url https://download.pytorch.org/whl/{build}"
+
+    if "no kernel image" in cause:
+        major, minor = torch.cuda.get_device_capability()
+        build = "cu126" if (major, minor) < (7, 5) else "cu130"
+        return f" For the {torch.cuda.get_device_name()} (compute capability {major}.{minor}): {install(build)}"
+    if "too old" in cause:
+        return f" For a driver of CUDA 12: {install('cu126')}"
+    if "not compiled with CUDA" in cause:
+        return f" For GPUs up to the H200: {install('cu126')} (for later ones, cu130)"
+    return ""
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
@@ -32,7 +65,9 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        # A user can limit torch's own kernels and oneDNN's apart, and the processor's flags show neither limit.
+        allowed = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        native = allowed and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 
@@ -57,22 +92,36 @@ def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item], device: 
     if likes_big_batches(device) or threads == 1:
         yield from map(work, items)
         return
-    workers, waiting = min(threads, _MOST_WORKERS), deque[Future[Result]]()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            for item in items:
-                waiting.append(pool.submit(work, item))
-                if len(waiting) > workers:
-                    yield waiting.popleft().result()
-            yield from (future.result() for future in waiting)
-    finally:
-        torch.set_num_threads(threads)
+
+    def work_alone(item: Item) -> Result:
+        with _one_thread():
+            return work(item)
+
+    workers, waiting, remaining = min(threads, _MOST_WORKERS), deque[Future[Result]](), iter(items)
+    with ThreadPoolExecutor(workers) as pool:
+        while True:
+            with _one_thread():  # making an item may use torch too, while the workers have the other cores
+                try:
+                    waiting.append(pool.submit(work_alone, next(remaining)))
+                except StopIteration:
+                    break
+            if len(waiting) > workers:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands big buffers back to the kernel, and each step then pays a page fault for every page of them."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Keep the calling thread's operations to that thread, through OpenMP's and MKL's limits for a single thread.
+
+    `torch.set_num_threads` would also set the limit that every new thread of the host program starts with.
+    """
+    threads = torch.get_num_threads()  # a thread's first call sets its limits, and would undo ours if it came later
+    libraries = ctypes.CDLL(torch._C.__file__)  # also finds the functions of the libraries that torch is linked to
+    with ExitStack() as restore:
+        if hasattr(libraries, "omp_set_num_threads"):
+            libraries.omp_set_num_threads(1)
+            restore.callback(libraries.omp_set_num_threads, threads)
+        if hasattr(libraries, "MKL_Set_Num_Threads_Local"):  # builds for ARM have no MKL
+            restore.callback(libraries.MKL_Set_Num_Threads_Local, libraries.MKL_Set_Num_Threads_Local(1))
+        yield

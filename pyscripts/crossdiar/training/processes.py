@@ -59,15 +59,17 @@ def ignore_stop_signals(_worker: int) -> None:
 
 @contextmanager
 def join_processes(device_name: str) -> Iterator[Processes]:
-    device = choose_device(device_name)
     if (count := int(os.environ.get("WORLD_SIZE", 1))) == 1:
-        yield Processes(device)
+        yield Processes(choose_device(device_name))
         return
-    if device.type == "cuda":
+    if device_name != "cpu" and torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         if device.index >= torch.cuda.device_count():
             raise CrossdiarError(f"more training processes on this node than its {torch.cuda.device_count()} GPUs")
         torch.cuda.set_device(device)
+        choose_device("cuda")  # tries this process's own GPU: one process on the CPU would hang the others
+    else:
+        device = choose_device(device_name)
     # Counts travel over gloo, so that adding them up does not make the host wait for the GPU.
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     if rank := distributed.get_rank():
