@@ -19,10 +19,11 @@ from crossdiar.config import ComputeConfig, TrainingConfig
 from crossdiar.core.errors import CrossdiarError, Preempted
 from crossdiar.jobs.local import usable_cores
 from crossdiar.training.checkpoint import TrainingState
+from crossdiar.training.loading import load_batches
 from crossdiar.training.monitor import Monitor
 from crossdiar.training.objective import Objective
 from crossdiar.training.optimizers import learning_rate, make_optimizers
-from crossdiar.training.processes import Processes, ignore_stop_signals
+from crossdiar.training.processes import Processes
 
 CURVE_POINTS = 200
 MOST_STEPS_BETWEEN_POINTS = 200
@@ -113,18 +114,7 @@ class Trainer:
         if workers is None:
             cores = usable_cores() if on_gpu else 0
             workers = min(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, MOST_WORKERS)
-        if workers <= 0:
-            return (self.batches[step] for step in steps)
-        return torch.utils.data.DataLoader(
-            self.batches,  # type: ignore[arg-type]
-            batch_size=None,
-            sampler=steps,
-            num_workers=workers,
-            collate_fn=list,
-            pin_memory=on_gpu,
-            worker_init_fn=ignore_stop_signals,
-            multiprocessing_context="fork",
-        )
+        return load_batches(self.batches.__getitem__, steps, workers, pin_memory=on_gpu)
 
     def step(self, parts: Sequence[Part], flags: Sequence[bool] = ()) -> list[bool]:
         """One update. Returns for each flag whether any process raised it, so that all act on it together."""
