@@ -84,6 +84,10 @@ start() {
   qconf -Ap "$home/smp"
   qconf -sq | settings qname=all.q hostlist=localhost slots=16 pe_list=smp load_thresholds=NONE rerun=TRUE >"$home/queue"
   qconf -Aq "$home/queue"
+  # Grid Engine only counts GPUs, so the tests need none.
+  { qconf -sc && echo "gpu gpu INT <= YES JOB 0 0"; } >"$home/complexes"
+  qconf -Mc "$home/complexes"
+  qconf -mattr queue complex_values gpu=16 all.q
   inside $programs/sge_execd
   eventually ready
 }

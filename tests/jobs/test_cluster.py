@@ -131,3 +131,27 @@ def test_a_refused_job_gets_the_schedulers_reason(launcher):
     assert done.returncode == 1
     assert " failed: " in done.stderr
     assert "nowhere" in done.stderr
+
+
+@slurm
+@pytest.mark.parametrize("flags", [[], ["--parsable"]], ids=["plain", "parsable"])
+def test_a_job_on_another_cluster_is_polled_and_cancelled_there(launcher, flags):
+    """Slurm's -M needs an accounting database. So wrappers take the option, and answer as Slurm does with it."""
+    real = {name: shutil.which(name, path=launcher.env["PATH"]) for name in ("sbatch", "squeue", "scancel")}
+    name = ";far" if flags else " on cluster far"
+    launcher.put_on_path("sbatch", f'[ "$1 $2" = "-M busy,far" ] && echo "$({real["sbatch"]} "${{@:3}}"){name}"')
+    for command, heading in ("squeue", "echo CLUSTER: far"), ("scancel", ":"):
+        on_far = f'[ "$1" = --clusters=far ] || exit 1; echo >{command}-asked; {heading}'
+        launcher.put_on_path(command, f'{on_far}; exec {real[command]} "${{@:2}}"')
+    (launcher.folder / "site.conf").write_text(f"command sbatch -M busy,far {' '.join(flags)}\n")
+    launcher.shorten(NO_PATIENCE)
+
+    process = launcher.start("--config", "site.conf", "a.log", "bash", "trainer.sh")
+    launcher.read("running")
+    launcher.read("squeue-asked")
+    process.terminate()
+    launcher.read("a.log", "# Ended (code 75)")
+    assert (launcher.folder / "scancel-asked").exists()
+
+    done = launcher.run("--config", "site.conf", "b.log", "false", check=False)  # the heading is no living task
+    assert done.stderr == "slurm.pl: the job failed (status 1); see b.log\n"

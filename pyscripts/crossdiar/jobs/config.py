@@ -25,11 +25,13 @@ class SchedulerConfig:
         if not self._command:
             raise CrossdiarError(f"{path}: no 'command' line to say how jobs are submitted")
 
+    def with_defaults(self, options: dict[str, str]) -> dict[str, str]:
+        """Defaults come first, so that the flags of given options override theirs."""
+        return {name: value for name, value in self._defaults.items() if name not in options} | options
+
     def submit_command(self, options: dict[str, str]) -> list[str]:
-        """The command and its flags. Those of defaults come first, so that those of given options override them."""
-        defaults = {name: value for name, value in self._defaults.items() if name not in options}
         words = [os.path.expandvars(word) for word in self._command]
-        for name, value in (defaults | options).items():
+        for name, value in self.with_defaults(options).items():
             words += [value.join(map(os.path.expandvars, word.split("$0"))) for word in self._flags(name, value)]
         return words
 

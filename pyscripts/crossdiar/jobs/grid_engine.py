@@ -4,15 +4,15 @@ import getpass
 from xml.etree import ElementTree
 
 from crossdiar.jobs.request import Request
-from crossdiar.jobs.scheduler import Scheduler, SchedulerError, Sighting, State, call
+from crossdiar.jobs.scheduler import Job, Scheduler, SchedulerError, Sighting, State, call
 
 
 class GridEngine(Scheduler):
     config_name = "queue.conf"
-    cancel_program = "qdel"
     task_variable = "SGE_TASK_ID"
     cores_variable = "NSLOTS"
-    job_id_pattern = r"(?m)^(?:Your job(?:-array)? )?(\d+)(?:$|\.\d+-| \()"  # with -terse or without
+    job_pattern = r"(?m)^(?:Your job(?:-array)? )?(\d+)(?:$|\.\d+-| \()"  # with -terse or without
+    assigns_gpus = False
 
     def flags(self, request: Request) -> list[str]:
         # The job changes folder and opens its log by itself: to qsub a dollar sign, colon or comma in a path is syntax.
@@ -21,17 +21,20 @@ class GridEngine(Scheduler):
             flags += ["-t", f"{request.tasks[0]}-{request.tasks[-1]}"]
         return flags
 
-    def sightings(self, job_id: str) -> list[Sighting]:
+    def sightings(self, job: Job) -> list[Sighting]:
         listing = call(["qstat", "-xml", "-f", "-ne", "-s", "prs", "-u", getpass.getuser()])
         try:
             root = ElementTree.fromstring(listing)
         except ElementTree.ParseError as error:
             raise SchedulerError(f"qstat's answer is not XML: {error}") from None
         return [
-            _sighting(job.findtext("state", ""), queue)
+            _sighting(task.findtext("state", ""), queue)
             for queue in root.iterfind(".//job_list/..")  # a queue on a node, or the list of waiting jobs
-            for job in queue.iterfind(f"job_list[JB_job_number='{job_id}']")
+            for task in queue.iterfind(f"job_list[JB_job_number='{job.id}']")
         ]
+
+    def cancel(self, job: Job) -> None:
+        call(["qdel", job.id])
 
 
 def _sighting(state: str, queue: ElementTree.Element) -> Sighting:

@@ -19,7 +19,8 @@ JOB in both COMMAND and LOG. Escape a pipe or a redirect to have it take effect 
 options:
   --max-jobs-run N   run at most N jobs at once
   --num-threads N    cores for each job
-  --mem SIZE, --time LIMIT, --gpu N, --nodes N
+  --gpu N            GPUs for each job; crossdiar then stops rather than run on the CPU
+  --mem SIZE, --time LIMIT, --nodes N
                      what to ask the scheduler for; run.pl ignores these
   --config FILE      how options become the scheduler's flags (conf/queue.conf, conf/slurm.conf)
 

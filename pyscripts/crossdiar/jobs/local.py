@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crossdiar.jobs import JOB_SHELL
-from crossdiar.jobs.request import Request
+from crossdiar.jobs.request import Request, gpu_count
 from crossdiar.jobs.signals import StopSignals
 
 SECONDS_TO_SAVE = 60.0  # between TERM and KILL
@@ -29,7 +29,7 @@ def run_here(request: Request, stop: StopSignals) -> dict[int, int]:
     cores = usable_cores()
     at_once = min(int(request.options.get("max_jobs_run", cores)), len(request.tasks))
     threads = os.environ.get("OMP_NUM_THREADS") or request.options.get("num_threads") or max(1, cores // at_once)
-    environment = {**os.environ, "OMP_NUM_THREADS": str(threads)}
+    environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "CROSSDIAR_GPUS": str(gpu_count(request.options))}
 
     waiting = list(reversed(request.tasks))
     running: dict[int, subprocess.Popen[bytes]] = {}

@@ -37,6 +37,12 @@ class Request(NamedTuple):
         return pattern.replace(self.placeholder, str(task)) if self.placeholder else pattern
 
 
+def gpu_count(options: dict[str, str]) -> int:
+    """How many GPUs the options ask for on a node. Slurm also takes a model's name, as in `--gpu a100:2`."""
+    count = options.get("gpu", "0").rpartition(":")[2]
+    return int(count) if count.isdecimal() else 1
+
+
 def parse_request(arguments: list[str]) -> Request:
     words = list(arguments)
     options: dict[str, str] = {}

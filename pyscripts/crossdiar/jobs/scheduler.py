@@ -24,29 +24,38 @@ class Sighting(NamedTuple):
     remark: str = ""  # the scheduler's own words
 
 
+class Job(NamedTuple):
+    id: str
+    cluster: str | None = None  # where it went, if the submit command says so. An id is unique only within a cluster
+
+
 class SchedulerError(CrossdiarError):
     """One of the scheduler's commands failed or hung."""
 
 
 class Scheduler(ABC):
     config_name: str
-    cancel_program: str
     task_variable: str  # in a job's environment: its number in the array
     cores_variable: str  # and the cores that it was given
-    job_id_pattern: str  # finds the id in what the submit command prints
+    job_pattern: str  # finds the fields of a Job in what the submit command prints
     own_options: tuple[str, ...] = ()  # options that need no line in the config
+    assigns_gpus = True  # rather than only count them
 
     @abstractmethod
     def flags(self, request: Request) -> list[str]:
         """The flags that set up the array and the scheduler's own output."""
 
     @abstractmethod
-    def sightings(self, job_id: str) -> list[Sighting]:
+    def sightings(self, job: Job) -> list[Sighting]:
         """What the scheduler lists of a job's tasks. Raises SchedulerError if it gives no answer."""
 
-    def look_up(self, job_id: str) -> Sighting:
+    @abstractmethod
+    def cancel(self, job: Job) -> None:
+        """Raises SchedulerError if the scheduler refuses or gives no answer."""
+
+    def look_up(self, job: Job) -> Sighting:
         try:
-            sightings = self.sightings(job_id)
+            sightings = self.sightings(job)
         except SchedulerError as error:
             return Sighting(State.OUT_OF_REACH, str(error))
         state = next((state for state in State if any(seen.state == state for seen in sightings)), State.ENDED)
@@ -54,10 +63,11 @@ class Scheduler(ABC):
         return Sighting(state, ", ".join(remarks) or "no longer in the queue")
 
 
-def call(command: list[str], timeout: float = 60) -> str:
-    """Run one of the scheduler's commands, and return what it prints."""
+def call(command: list[str], timeout: float = 60, without: tuple[str, ...] = ()) -> str:
+    """Run one of the scheduler's commands, less the variables that start with `without`, and return what it prints."""
     # A user's default filters would hide a job from squeue, or keep scancel off it.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    hidden = ("SQUEUE_", "SCANCEL_", *without)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
     try:
         done = subprocess.run(
             command,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crossdiar.jobs.request import Request
-from crossdiar.jobs.scheduler import Scheduler, SchedulerError, Sighting, State, call
+from crossdiar.jobs.scheduler import Job, Scheduler, SchedulerError, Sighting, State, call
 
 _FINAL_STATES = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 _DEAD_ENDS = {  # reasons for which a job stays pending for good
@@ -17,10 +17,9 @@ _DEAD_ENDS = {  # reasons for which a job stays pending for good
 
 class Slurm(Scheduler):
     config_name = "slurm.conf"
-    cancel_program = "scancel"
     task_variable = "SLURM_ARRAY_TASK_ID"
     cores_variable = "SLURM_CPUS_ON_NODE"
-    job_id_pattern = r"(?m)^(?:Submitted batch job )?(\d+)(?:$|;| on cluster)"  # with --parsable or without
+    job_pattern = r"(?m)^(?:Submitted batch job )?(\d+)(?:$|(?:;| on cluster )(\S+))"  # with --parsable or without
     own_options = ("max_jobs_run",)
 
     def flags(self, request: Request) -> list[str]:
@@ -30,14 +29,22 @@ class Slurm(Scheduler):
             flags.append(f"--array={request.tasks[0]}-{request.tasks[-1]}{limit}")
         return flags
 
-    def sightings(self, job_id: str) -> list[Sighting]:
+    def sightings(self, job: Job) -> list[Sighting]:
         try:
-            listing = call(["squeue", "--noheader", "--states=all", "--format=%T %r", f"--jobs={job_id}"])
+            listing = call(["squeue", *_where(job), "--noheader", "--states=all", "--format=%T %r", f"--jobs={job.id}"])
         except SchedulerError as error:
             if "Invalid job id" in str(error):  # Slurm forgets a job some minutes after its end
                 return []
             raise
-        return [_sighting(line) for line in listing.splitlines()]
+        # Some versions head the list with the cluster's name, --noheader or not.
+        return [_sighting(line) for line in listing.splitlines() if line and not line.startswith("CLUSTER: ")]
+
+    def cancel(self, job: Job) -> None:
+        call(["scancel", *_where(job), job.id])
+
+
+def _where(job: Job) -> list[str]:
+    return [f"--clusters={job.cluster}"] if job.cluster else []
 
 
 def _sighting(line: str) -> Sighting:
