@@ -19,5 +19,5 @@ begin_step "$out" --config "$config" --sections adaptation --inputs "$model" "$t
   --options="$method $labels"
 distribute
 run_job "$out/log/adapt" adapt --config "$config" --method "$method" --labels "$labels" --model "$model" \
-  --target "$target" ${source:+--source "$source"} ${dev:+--dev "$dev"} --no-tuning --out "$out"
+  --target "$target" ${source:+--source "$source"} ${dev:+--dev "$dev"} --no-tuning --out "$out" --overwrite
 finish_step "$out"

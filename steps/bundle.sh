@@ -9,5 +9,5 @@ help_message="usage: $0 [--cmd LAUNCHER] CONFIG EEND EMBEDDING OUT"
 config=$1 model=$2 embedding=$3 out=$4
 
 begin_step "$out" --config "$config" --sections decoding linking --inputs "$model" "$embedding"
-run_job "$out/log/bundle" bundle --config "$config" --model "$model" --embedding "$embedding" --out "$out"
+run_job "$out/log/bundle" bundle --config "$config" --model "$model" --embedding "$embedding" --out "$out" --overwrite
 finish_step "$out"

@@ -10,7 +10,7 @@ help_message="usage: $0 [--cmd LAUNCHER] [--nj N] MODEL DATA OUT"
 model=$1 data=$2 out=$3
 
 begin_step "$out" --inputs "$model" "$data"
-run_jobs "$out/log/diarize" diarize --device cpu --model "$model" "$data" --output "$out/rttm"
+run_jobs "$out/log/diarize" diarize --device cpu --model "$model" "$data" --output "$out/rttm" --overwrite
 for ((job = 1; job <= nj; job++)); do cat "$out/rttm.$job" && rm "$out/rttm.$job"; done >"$out/.rttm"
 mv "$out/.rttm" "$out/rttm"
 cp "$model/config.yaml" "$out/config.yaml"

@@ -11,7 +11,7 @@ help_message="usage: $0 [--cmd LAUNCHER] [--nj N] [--domains known|predicted] MO
 model=$1 data=$2 out=$3
 
 begin_step "$out" --inputs "$model" "$data" --options="$domains"
-arguments=("$data" --output "$out/embeddings.ark" --guesses "$out/utt2domain")
+arguments=("$data" --output "$out/embeddings.ark" --guesses "$out/utt2domain" --overwrite)
 run_jobs "$out/log/embed" embed --device cpu --model "$model" --domains "$domains" "${arguments[@]}"
 crossdiar embed --join "$nj" "${arguments[@]}"
 finish_step "$out"

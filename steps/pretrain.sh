@@ -16,5 +16,5 @@ config=$1 source=$2 out=$3
 begin_step "$out" --config "$config" --sections features model training --inputs "$source" "$model"
 distribute
 run_job "$out/log/pretrain" pretrain --config "$config" --source "$source" ${dev:+--dev "$dev"} \
-  ${model:+--model "$model"} --out "$out"
+  ${model:+--model "$model"} --out "$out" --overwrite
 finish_step "$out"

@@ -29,5 +29,5 @@ begin_step "$out" --config "$config" --sections "${sections[@]}" --options="$par
 [ "$part" = means ] || distribute
 run_job "$out/log/train" train "$part" --config "$config" ${setting:+--set "$setting"} --speech "$speech" \
   ${model:+--model "$model"} ${domains:+--domains "$domains"} ${noise:+--noise "$noise"} \
-  ${sounds:+--sounds "$sounds"} ${rirs:+--rirs "$rirs"} --out "$out"
+  ${sounds:+--sounds "$sounds"} ${rirs:+--rirs "$rirs"} --out "$out" --overwrite
 finish_step "$out"

@@ -9,6 +9,6 @@ help_message="usage: $0 [--cmd LAUNCHER] CONFIG MODEL DEV... OUT"
 config=$1 model=$2 devs=("${@:3:$#-3}") out=${!#}
 
 begin_step "$out" --config "$config" --sections decoding scoring --inputs "$model" "${devs[@]}"
-run_job "$out/log/tune" tune --config "$config" --set compute.device=cpu --model "$model" --out "$out" \
+run_job "$out/log/tune" tune --config "$config" --set compute.device=cpu --model "$model" --out "$out" --overwrite \
   --dev "${devs[@]}"
 finish_step "$out"

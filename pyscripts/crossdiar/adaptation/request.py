@@ -22,3 +22,4 @@ class Request:
     max_minutes: float | None = None
     domain: str | None = None
     always_keep: bool = False
+    overwrite: bool = False

@@ -5,6 +5,8 @@ import math
 import os
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crossdiar import __version__
@@ -12,23 +14,26 @@ from crossdiar.adaptation.candidate import Candidate
 from crossdiar.adaptation.check import check
 from crossdiar.adaptation.excerpts import some_of_length
 from crossdiar.adaptation.methods import THE_PAPERS, parts_of
-from crossdiar.adaptation.report import FILE, Report, Scores, read_report, worth_labelling
+from crossdiar.adaptation.report import Report, Scores, read_report, worth_labelling
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.target import Target
 from crossdiar.adaptation.teacher import clear_speech_seconds, segment_excerpts
 from crossdiar.config import ComputeConfig, Config
 from crossdiar.core.errors import CrossdiarError, Diverged
 from crossdiar.core.files import locked
+from crossdiar.core.model_files import HISTORY, check_model_folder, new_model
+from crossdiar.core.overwriting import Conflict, Rule, writing_by
+from crossdiar.core.private import private_folder
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import as_id
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.folder import add_domain, check_domain_name, copy_model, read_config, save_with_embedding
-from crossdiar.models.storage import CONFIG_FILE, refuse_other_config
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.pipeline.domains import signature_of
 from crossdiar.pipeline.tuning import DevSet
 
-WORK, HISTORY = ".adapting", "history.jsonl"
+WORK = ".adapting"  # below the output: the checkpoints of a run that has not finished
+ROUNDS = ("teacher", "eend")  # the folders in which a Candidate trains
 LEAST_SPEECH_SECONDS = 90  # to teach from. Labels or DANN make do with any
 CHECK_SECONDS = 1200
 AUDIO_FOR_A_MINUTE = 900  # the seconds that are used for each of --max-minutes
@@ -44,6 +49,11 @@ def default_config(model: Path) -> Config:
 
 def adapt(request: Request, config: Config | None = None) -> Report:
     """Leave the adapted model in `request.out`, or the starting one if that is no worse."""
+    with writing_by(Rule(overwrite=request.overwrite)):
+        return _adapt(request, config)
+
+
+def _adapt(request: Request, config: Config | None) -> Report:
     deadline, out = time.monotonic() + 60 * (request.max_minutes or math.inf), request.out
     saved, target = read_config(request.model), Target(request)
     parts = parts_of(request.method + "+adapters" * bool(saved.domains), target.has_labels, bool(request.source))
@@ -53,22 +63,47 @@ def adapt(request: Request, config: Config | None = None) -> Report:
         update={"features": saved.features, "model": saved.model}
     )
     report = Report(_job(request, config))
+    if earlier := _finished(out, report.job):
+        log.info("%s is up to date", out)
+        return earlier
+    check_model_folder(out)
     with locked(out):
-        if (out / FILE).exists() and (out / CONFIG_FILE).exists() and (earlier := read_report(out)).job == report.job:
-            log.info("%s is up to date", out)
-            return earlier
-        candidate = Candidate(request, config, parts, out / WORK / report.job)
-        _adapt_and_judge(candidate, target, report, deadline)
-        _save(candidate, target, report, domain)
+        with _work_folder(out, report.job) as work:
+            candidate = Candidate(request, config, parts, work)
+            with writing_by(None):
+                _adapt_and_judge(candidate, target, report, deadline)
+            with new_model(out) as folder:
+                _save(folder, candidate, target, report, domain)
         shutil.rmtree(out / WORK, ignore_errors=True)
     return report
 
 
-def _save(candidate: Candidate, target: Target, report: Report, domain: str) -> None:
-    """The config of an earlier model goes first, so that a mix of the two can never be loaded."""
-    out, saved = candidate.request.out, candidate.saved
-    for name in FILE, CONFIG_FILE, HISTORY:
-        (out / name).unlink(missing_ok=True)
+def _finished(out: Path, job: str) -> Report | None:
+    with suppress(CrossdiarError, FileNotFoundError):  # whatever else lies there is for check_model_folder to judge
+        read_config(out)
+        if (report := read_report(out)).job == job:
+            return report
+    return None
+
+
+@contextmanager
+def _work_folder(out: Path, job: str) -> Iterator[Path]:
+    """A private folder for the copies of the audio. Only its checkpoints, which are links into `out`, outlast it."""
+    (out / WORK).mkdir(0o700, exist_ok=True)
+    with private_folder(out) as work:
+        for name in ROUNDS:
+            (kept := out.absolute() / WORK / job / name / "checkpoints").mkdir(parents=True, exist_ok=True)
+            (work / name).mkdir()
+            (work / name / "checkpoints").symlink_to(kept)
+        try:
+            yield work
+        finally:
+            if not any((out / WORK).glob("*/*/checkpoints/*")):
+                shutil.rmtree(out / WORK, ignore_errors=True)
+
+
+def _save(out: Path, candidate: Candidate, target: Target, report: Report, domain: str) -> None:
+    saved = candidate.saved
     if report.adapted and "adapters" not in candidate.parts:
         save_with_embedding(out, candidate.network, saved, candidate.embedding)
     else:
@@ -79,7 +114,7 @@ def _save(candidate: Candidate, target: Target, report: Report, domain: str) -> 
             out, domain, candidate.network, saved.model_copy(update={"signature": signature}), candidate.embedding
         )
     if (history := candidate.eend_folder / HISTORY).exists():
-        history.replace(out / HISTORY)
+        shutil.copyfile(history, out / HISTORY)
     report.save(out)
 
 
@@ -87,10 +122,9 @@ def _refuse(request: Request, parts: frozenset[str], domain: str) -> None:
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise CrossdiarError("several processes can only train: add --no-tuning, and then run `crossdiar tune`")
     refuse_to_overwrite(request.out, request.model, request.target, request.source, request.dev)
-    refuse_other_config(request.out)
     out, model = request.out.resolve(), request.model.resolve()
-    if out in model.parents or model in out.parents:
-        raise CrossdiarError(f"{request.out}: holds the model {request.model}, or lies in it; write to another folder")
+    if (out in model.parents or model in out.parents) and not request.overwrite:
+        raise Conflict(request.out, f"holds the model {request.model}, or lies in it")
     if "adapters" in parts:
         check_domain_name(domain)
     elif request.domain:
@@ -98,7 +132,7 @@ def _refuse(request: Request, parts: frozenset[str], domain: str) -> None:
 
 
 def _job(request: Request, config: Config) -> str:
-    options = {name: value for name, value in vars(request).items() if name != "out"}
+    options = {name: value for name, value in vars(request).items() if name not in ("out", "overwrite")}
     inputs = {name: fingerprint(value) for name, value in options.items() if isinstance(value, Path)}
     return digest([__version__, options | inputs, config.model_dump(exclude={"compute"})])
 

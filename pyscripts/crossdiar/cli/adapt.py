@@ -8,6 +8,7 @@ from pathlib import Path
 from crossdiar.adaptation.methods import PARTS, THE_PAPERS
 from crossdiar.adaptation.request import Request
 from crossdiar.cli.options import add_config, config_of, positive
+from crossdiar.cli.writing import add_output_model
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.pretrained import DIARIZATION
 
@@ -21,7 +22,7 @@ def _minutes(text: str) -> float:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--target", type=Path, required=True, metavar="DIR", help="your recordings, with labels or without")
-    add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
+    add_output_model(parser, "--out", required=True, metavar="DIR", help="the model folder to write")
     add("--model", type=Path, default=DIARIZATION, metavar="DIR", help="to start from; default: the included model")
     add("--labels", choices=["auto", "none"], default="auto", help="`none`: no label shapes the model or its check")
     add("--num-speakers", type=positive, metavar="N", help="how many people talk in each recording")

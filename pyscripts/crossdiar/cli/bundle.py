@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
+from crossdiar.cli.writing import add_output_model
 from crossdiar.config import Config
 from crossdiar.core.errors import CrossdiarError
 
@@ -12,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=Path, required=True, metavar="DIR", help="the EEND")
     add("--embedding", type=Path, required=True, metavar="MODEL", help="a speaker model, or an ONNX file")
-    add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
+    add_output_model(parser, "--out", required=True, metavar="DIR", help="the model folder to write")
     add_config(parser)
 
 

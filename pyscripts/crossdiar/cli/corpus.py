@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from crossdiar.cli.writing import add_output_folder, add_overwrite
+from crossdiar.core.files import all_or_none
 from crossdiar.corpora.ami import MICROPHONES, write_ami
 from crossdiar.corpora.augmentation import write_musan, write_rirs
 from crossdiar.corpora.callhome import write_callhome
@@ -29,12 +31,12 @@ def _option(text: str) -> tuple[str, Any]:
 
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "corpus": {"type": Path, "help": "the corpus's folder"},
-    "folder": {"type": Path, "help": "where the corpus is to be kept"},
+    "folder": {"help": "where the corpus is to be kept"},
     "folders": {"type": Path, "nargs": "+"},
     "key": {"type": Path, "help": "the folder with reco2num and fullref.rttm"},
     "microphone": {"choices": MICROPHONES},
     "options": {"type": _option, "nargs": "*", "default": [], "metavar": "KEY=VALUE", "help": "for the recipe; YAML"},
-    "out": {"type": Path},
+    "out": {},
     "recipe": {"help": "as in lhotse.recipes, such as librispeech"},
     "releases": {"type": Path, "nargs": "+", "help": "folders named by their LDC catalogue numbers"},
     "speaker_list": {"type": Path},
@@ -57,13 +59,18 @@ _COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add_overwrite(parser)
     commands = parser.add_subparsers(dest="name", metavar="NAME", required=True)
     for name, (work, parameters) in _COMMANDS.items():
         command = commands.add_parser(name, help=work.__doc__, description=work.__doc__)
         for parameter in parameters.split():
-            command.add_argument(parameter, **_ARGUMENTS[parameter])
+            if parameter in ("out", "folder"):
+                add_output_folder(command, parameter, **_ARGUMENTS[parameter])
+            else:
+                command.add_argument(parameter, **_ARGUMENTS[parameter])
 
 
 def run(args: Namespace) -> None:
     work, parameters = _COMMANDS[args.name]
-    work(**{parameter: getattr(args, parameter) for parameter in parameters.split()})
+    with all_or_none():
+        work(**{parameter: getattr(args, parameter) for parameter in parameters.split()})

@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     folder = open_recordings(args.audio)
-    settle_outputs(args, len(folder.audio))
+    settle_outputs(args, folder.audio)
     results: dict[str, Diarization] = {}
     try:
         for name, result in _diarize(args, folder):

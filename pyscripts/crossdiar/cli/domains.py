@@ -1,16 +1,16 @@
 """Simulate verification domains: speech as heard by several devices at three distances."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
+from crossdiar.cli.writing import add_output_folder
 
 NEEDED, OTHERS = ("speech", "devices", "rirs", "noise"), ("target_rirs", "target_noise")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("purpose", choices=["training", "trials"], help="trials also have an unseen domain, and lists")
-    parser.add_argument("out", type=Path, help="the data folder to write; its name seeds it")
+    add_output_folder(parser, "out", help="the data folder to write; its name seeds it")
     add_banks(parser, NEEDED, OTHERS)
     add_config(parser)
 

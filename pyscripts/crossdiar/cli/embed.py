@@ -6,10 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.cli.options import add_job, add_speaker_model, positive
+from crossdiar.cli.writing import add_output_file
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import all_or_none
+from crossdiar.core.overwriting import check_outputs, count_as_named
 from crossdiar.core.shard import WHOLE
-from crossdiar.data.embedding_files import check_embedding_path, read_embeddings, text_ark, write_embeddings
-from crossdiar.data.feature_store import refuse_other_scp
+from crossdiar.data.embedding_files import (
+    check_embedding_path,
+    has_own_index,
+    index_of,
+    read_embeddings,
+    text_ark,
+    write_embeddings,
+)
 from crossdiar.data.kaldi import read_table, write_table
 from crossdiar.data.layouts import open_recordings
 from crossdiar.data.utterances import Utterance, Utterances, open_utterances
@@ -19,8 +28,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("audio", nargs="+", type=Path, metavar="AUDIO", help="audio files, or data folders")
     add_speaker_model(parser)
-    add("-o", "--output", type=Path, metavar="FILE", help="X.ark, which also gets X.scp, or X.npy, which gets X.ids")
-    add("--guesses", type=Path, metavar="FILE", help="also write the domain classifier's guesses, as an utt2domain")
+    add_output_file(
+        parser, "-o", "--output", metavar="FILE", help="X.ark, which also gets X.scp, or X.npy, which gets X.ids"
+    )
+    add_output_file(
+        parser, "--guesses", metavar="FILE", help="also write the domain classifier's guesses, as an utt2domain"
+    )
     add_job(parser, default=None)
     add("--join", type=positive, metavar="N", help="only join the outputs of N jobs")
 
@@ -28,12 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.output:
         check_embedding_path(args.output)
-        if args.output.suffix == ".ark":
-            refuse_other_scp(args.output)
     elif args.job or args.join:
         raise CrossdiarError("--job and --join need -o")
-    if args.guesses and args.guesses.exists() and args.guesses.parent.resolve() in map(Path.resolve, args.audio):
-        raise CrossdiarError(f"{args.guesses}: belongs to the input; write the guesses elsewhere")
+    _check_outputs(args)
     if args.join:
         return _join(args)
     if len(args.audio) == 1 and args.audio[0].is_dir():
@@ -58,10 +68,23 @@ def run(args: Namespace) -> None:
     return _save(args, embeddings, guesses)
 
 
+def _check_outputs(args: Namespace) -> None:
+    job = args.job.job if args.job else None
+    paths, others = [_of_job(path, job) for path in (args.output, args.guesses) if path], []
+    if args.output:
+        paths.append(index := index_of(paths[0]))
+        if has_own_index(paths[0]):
+            count_as_named(index)
+        elif index.suffix == ".scp":
+            others.append(index)
+    check_outputs(paths, may_be_same=lambda path: path not in others)
+
+
 def _of_job(path: Path, job: int | None) -> Path:
     return path.with_stem(f"{path.stem}.{job}") if job else path
 
 
+@all_or_none()
 def _save(args: Namespace, embeddings: dict[str, np.ndarray], guesses: dict[str, str]) -> None:
     job = args.job.job if args.job else None
     if args.output and embeddings:
@@ -77,5 +100,5 @@ def _join(args: Namespace) -> None:
     arks, tables = parts(args.output), parts(args.guesses)
     embeddings = {name: vector for part in arks for name, vector in read_embeddings(part).items()}
     _save(args, embeddings, {name: domain for part in tables for name, domain in read_table(part).items()})
-    for part in [*tables, *arks, *(ark.with_suffix(".scp" if ark.suffix == ".ark" else ".ids") for ark in arks)]:
+    for part in [*tables, *arks, *(index_of(ark) for ark in arks if has_own_index(ark))]:
         part.unlink(missing_ok=True)

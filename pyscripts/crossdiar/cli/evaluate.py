@@ -3,16 +3,19 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from crossdiar.cli.writing import add_output_folder
+from crossdiar.core.files import all_or_none
 from crossdiar.scoring.verification_report import write_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("exp", type=Path, help="the run's folder, with embeddings/SYSTEM/SET and trials/SET")
+    add_output_folder(parser, "exp", help="the run's folder, with embeddings/SYSTEM/SET and trials/SET")
     add("--system", nargs=2, action="append", required=True, metavar=("NAME", "MODEL"), help="the baseline first")
     add("--sets", nargs="+", required=True, metavar="SET")
     add("--cohort", action="store_true", help="normalise scores against embeddings/SYSTEM/cohort")
 
 
 def run(args: Namespace) -> None:
-    write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort)
+    with all_or_none():
+        write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort)

@@ -4,13 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, add_job_and_join, config_of
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.core.shard import WHOLE
 from crossdiar.simulation.storing import extract_shard, join_extracted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="any data folder, or mixture plans")
-    parser.add_argument("out", type=Path)
+    add_output_folder(parser, "out")
     add_config(parser)
     add_job_and_join(parser)
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of, positive
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.simulation.generated import GENERATORS, write_generated
 from crossdiar.simulation.pauses import write_pauses
@@ -11,7 +12,7 @@ from crossdiar.simulation.pauses import write_pauses
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("kind", choices=[*GENERATORS, "pauses"])
-    parser.add_argument("out", type=Path)
+    add_output_folder(parser, "out")
     parser.add_argument("--count", type=positive, default=100, help="default: %(default)s")
     parser.add_argument("--seed", type=positive, default=1, help="default: %(default)s")
     parser.add_argument("--speech", type=Path, metavar="DIR", help="for pauses: the recordings to cut them from")

@@ -7,12 +7,16 @@ import importlib
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from crossdiar import __version__
+from crossdiar.cli.writing import rule_of
 from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.core.errors import CrossdiarError, suggestion
+from crossdiar.core.overwriting import writing_by
 from crossdiar.data.commands import allow_commands
 
 COMMANDS = {
@@ -77,6 +81,8 @@ def _expand_argument_file(words: list[str]) -> list[str]:
 
 
 def _run(words: list[str]) -> int:
+    argument_file = Path(words[0][1:]) if words and words[0].startswith("@") else None
+    words = _expand_argument_file(words)
     overview = _overview()
     name = overview.parse_args(words[:1] or ["--help"]).command
     if name not in COMMANDS:
@@ -95,7 +101,7 @@ def _run(words: list[str]) -> int:
         if option.startswith("--") and option not in parser._option_string_actions:
             parser.error(f"unknown option {option}{suggestion(option, parser._option_string_actions)}")
     args = parser.parse_args(words[1:])
-    with allow_commands(getattr(args, "allow_commands", False)):
+    with allow_commands(getattr(args, "allow_commands", False)), writing_by(rule_of(args, argument_file)):
         return command.run(args) or 0
 
 
@@ -110,11 +116,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # searching the imported modules for cycles, again and again and at the end, takes half a second
         gc.set_threshold(200_000)
         atexit.register(_skip_last_collection)
+        for number in signal.SIGTERM, signal.SIGHUP:  # leave by an exception, so that scratch files are removed
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
         keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crossdiar").setLevel(logging.INFO)
     try:
-        return _run(_expand_argument_file(list(sys.argv[1:] if argv is None else argv)))
+        return _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader has left, as `head` does
         return 1

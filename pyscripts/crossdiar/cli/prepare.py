@@ -4,12 +4,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.data.prepare import prepare
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="a Kaldi folder, lhotse manifests, or audio with or without an RTTM")
-    parser.add_argument("out", type=Path, help="a new folder, or one that crossdiar wrote")
+    add_output_folder(parser, "out", help="a new folder, or one that crossdiar wrote")
     parser.add_argument("--need-labels", action="store_true", help="refuse a source that has none")
     add_config(parser)
 

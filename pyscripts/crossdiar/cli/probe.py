@@ -3,13 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from crossdiar.cli.writing import add_output_folder
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("models", nargs="+", type=Path, metavar="MODEL", help="such as the one before adaptation, and the one after")
     add("--source", type=Path, required=True, metavar="DIR", help="mixture plans, or a data folder")
     add("--target", type=Path, required=True, metavar="DIR", help="the same; neither needs labels")
-    add("--out", type=Path, required=True, metavar="DIR", help="gets encoder.png and probe.json")
+    add_output_folder(parser, "--out", required=True, metavar="DIR", help="gets encoder.png and probe.json")
 
 
 def run(args: Namespace) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crossdiar import records
 from crossdiar.core.files import read_text
+from crossdiar.core.overwriting import writing_by
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--options", default="", help="whatever else shapes the outputs")
 
 
+@writing_by(None)  # a record is the recipe's own file
 def run(args: Namespace) -> None:
     if args.action == "finish":
         records.finish_step(args.out)

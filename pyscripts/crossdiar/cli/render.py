@@ -4,13 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_job_and_join
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.core.shard import WHOLE
 from crossdiar.simulation.storing import join_rendered, render_shard
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("plans", type=Path)
-    parser.add_argument("out", type=Path)
+    add_output_folder(parser, "out")
     add_job_and_join(parser)
 
 

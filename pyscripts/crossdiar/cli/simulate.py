@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.data.sources import as_id
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.summary import summarize
@@ -12,7 +13,7 @@ from crossdiar.simulation.turn_taking import read_turn_taking
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("out", type=Path, help="its name seeds the set, and starts each mixture's id")
+    add_output_folder(parser, "out", help="its name seeds the set, and starts each mixture's id")
     add_banks(parser, ["speech"], ["noise", "sounds", "rirs", "devices"])
     add("--turns", type=Path, metavar="RTTM", help="real turn-taking: with it the method is SC, and without it SM")
     add(

@@ -3,12 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from crossdiar.cli.writing import add_output_folder
 from crossdiar.data.prepare import split
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, help="any data folder")
-    parser.add_argument("out", type=Path, help="where to put the two folders")
+    add_output_folder(parser, "out", help="where to put the two folders")
 
 
 def run(args: Namespace) -> None:

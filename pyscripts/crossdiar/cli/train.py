@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_banks, add_config, banks_of, config_of
+from crossdiar.cli.writing import add_output_model
 from crossdiar.core.errors import CrossdiarError
 
 PARTS = """backbone: the embedding, new or from --model; classifier: of the domains; adapters: on the frozen model;
@@ -18,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--domains", type=Path, metavar="DIR", help="the data folder that --speech was packed from, with its utt2domain"
     )
-    add("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
+    add_output_model(parser, "--out", required=True, metavar="DIR", help="the model folder to write")
     add_config(parser)
 
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of
+from crossdiar.cli.writing import add_output_model
 from crossdiar.config import Config
 
 
@@ -13,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--dev", type=Path, nargs="+", required=True, metavar="DIR", help="labelled recordings that are not for testing"
     )
-    add("--out", type=Path, required=True, metavar="DIR", help="where the model goes, with its new settings")
+    add_output_model(parser, "--out", required=True, metavar="DIR", help="where the model goes, with its new settings")
     add_config(parser)
 
 

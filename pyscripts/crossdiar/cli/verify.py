@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.cli.options import add_speaker_model, positive
+from crossdiar.cli.writing import add_output_file
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.overwriting import check_outputs
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.trials import Trials, read_trials, require_known
 from crossdiar.scoring.cosine import COHORT_TOP, score_trials
@@ -26,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_speaker_model(parser)
     add("--cohort", type=Path, metavar="FILE", help="other speakers' embeddings, for adaptive score normalisation")
     add("--top", type=positive, default=COHORT_TOP, metavar="N", help="of the cohort that count (%(default)s)")
-    add("--det", type=Path, metavar="PICTURE", help="draw the DET curve: .png, .svg or .pdf")
+    add_output_file(parser, "--det", metavar="PICTURE", help="draw the DET curve: .png, .svg or .pdf")
 
 
 def run(args: Namespace) -> None:
@@ -41,6 +43,7 @@ def run(args: Namespace) -> None:
         from crossdiar.scoring.pictures import check_picture_path, draw_det
 
         check_picture_path(args.det)
+        check_outputs([args.det])
         if trials.targets is None:
             raise CrossdiarError("--det needs --trials with labels")
     cohort = read_embeddings(args.cohort).values() if args.cohort else None

@@ -10,8 +10,8 @@ import numpy as np
 from kaldiio.matio import read_ascii_mat, read_matrix_or_vector, read_token
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import atomic_path, read_text, write_lines
-from crossdiar.data.feature_store import write_ark
+from crossdiar.core.files import all_or_none, atomic_path, read_text, write_lines
+from crossdiar.data.feature_store import has_own_scp, write_ark
 
 
 def check_embedding_path(path: Path) -> None:
@@ -24,9 +24,23 @@ def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray]) -> None:
     if path.suffix == ".ark":
         write_ark(path, embeddings.items())
         return
-    write_lines(path.with_suffix(".ids"), embeddings)
-    with atomic_path(path) as scratch:
+    with all_or_none(), atomic_path(path) as scratch:
         np.save(scratch, np.stack(list(embeddings.values())))
+        write_lines(index_of(path), embeddings)
+
+
+def index_of(path: Path) -> Path:
+    return path.with_suffix(".scp" if path.suffix == ".ark" else ".ids")
+
+
+def has_own_index(path: Path) -> bool:
+    """Whether the file at `index_of(path)` was written with `path`, as far as its content shows."""
+    if path.suffix == ".ark":
+        return has_own_scp(path)
+    try:
+        return path.is_file() and index_of(path).is_file() and bool(read_embeddings(path))
+    except CrossdiarError:
+        return False
 
 
 def text_ark(name: str, embedding: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """Features in Kaldi's ark and scp files, with a note of the settings that made them."""
 
 import os
+import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 
 from crossdiar.config import FeatureConfig, read_yaml, validate, write_yaml
 from crossdiar.core.errors import CrossdiarError, some_of
-from crossdiar.core.files import atomic_path
+from crossdiar.core.files import all_or_none, atomic_path, remove
+from crossdiar.core.overwriting import is_stream
 from crossdiar.data.checks import each_recording
 from crossdiar.data.kaldi import read_table, speaker_tables, write_table, write_tables
-from crossdiar.data.outputs import claim, refuse_foreign
+from crossdiar.data.outputs import claim
 
 SETTINGS = "features.yaml"
 _MATRIX, _HEADER = b"\0BFM ", struct.Struct("<5sbibi")  # then the rows and the columns, each after its size in bytes
@@ -24,7 +26,7 @@ def write_features(
 ) -> None:
     """Write one job's feats.JOB.ark and feats.JOB.scp, a block at a time. kaldiio would hold a recording twice."""
     ark = path.absolute() / f"feats.{job}.ark"
-    with atomic_path(ark) as scratch, scratch.open("wb") as file:
+    with all_or_none(), atomic_path(ark) as scratch, scratch.open("wb") as file:
 
         def append(name: str) -> str:
             file.write(f"{name} ".encode())
@@ -36,28 +38,31 @@ def write_features(
             return f"{ark}:{offset}"
 
         entries = dict(each_recording(names, append, "extracting Fbank"))
-    write_table(ark.with_suffix(".scp"), entries)
+        write_table(ark.with_suffix(".scp"), entries)
+        remove(path / SETTINGS)  # until the jobs are joined, the folder's feats.scp points at other frames
 
 
-def refuse_other_scp(ark: Path) -> None:
+def has_own_scp(ark: Path) -> bool:
+    """Whether the scp of the same name is this ark's index, and nothing else."""
     scp = ark.with_suffix(".scp")
-    if scp.exists() and not all(f"{ark.name}:" in entry for entry in read_table(scp).values()):
-        raise CrossdiarError(f"{scp}: would be replaced by the index of {ark.name}; choose another name")
+    entry = re.compile(rb"\S+\s+(.*/)?" + re.escape(os.fsencode(ark.name)) + rb":\d+")
+    return scp.is_file() and all(map(entry.fullmatch, scp.read_bytes().splitlines()))
 
 
 def write_ark(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> None:
-    """With its scp beside it."""
+    """With its scp beside it, unless it is a pipe or a device."""
     ark, entries = path.absolute(), {}
-    with atomic_path(ark) as scratch, scratch.open("wb") as file:
-        for name, matrix in matrices:
-            entries[name] = f"{ark}:{file.tell() + len(name.encode()) + 1}"
-            kaldiio.save_ark(file, {name: np.asarray(matrix, np.float32)})
-    write_table(ark.with_suffix(".scp"), entries)
+    with all_or_none():
+        with atomic_path(ark) as scratch, scratch.open("wb") as file:
+            for name, matrix in matrices:
+                entries[name] = f"{ark}:{file.tell() + len(name.encode()) + 1}"
+                kaldiio.save_ark(file, {name: np.asarray(matrix, np.float32)})
+        if not is_stream(ark):
+            write_table(ark.with_suffix(".scp"), entries)
 
 
 def join_features(path: Path, jobs: int, config: FeatureConfig) -> None:
     """Add the jobs' features to the data folder at `path`."""
-    refuse_foreign(path)
     parts = [read_table(path / f"feats.{job}.scp") for job in range(1, jobs + 1)]
     entries = {name: entry for part in parts for name, entry in part.items()}
     names = read_table(path / "wav.scp") if (path / "wav.scp").exists() else entries
@@ -66,7 +71,7 @@ def join_features(path: Path, jobs: int, config: FeatureConfig) -> None:
     if (path / "segments").exists():
         # Kaldi keys features by utterance, and ours are of whole recordings. The rttm still has the labels.
         write_tables(path, speaker_tables({name: name for name in names}))
-        (path / "segments").unlink()
+        remove(path / "segments")
     write_tables(path, {"feats.scp": {name: entries[name] for name in names}})
     write_yaml(claim(path, SETTINGS), config)
 

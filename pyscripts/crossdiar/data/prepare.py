@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import all_or_none
+from crossdiar.core.overwriting import Conflict, overwrite_given
 from crossdiar.data.checks import checked, checked_once, describe
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
@@ -20,7 +22,8 @@ def prepare(source: Path, out: Path, num_speakers: int | None = None, need_label
     if need_labels:
         require_labels(folder)
     describe(folder, num_speakers)
-    write_kaldi(folder, out)
+    with all_or_none():
+        write_kaldi(folder, out)
 
 
 def require_labels(folder: DataFolder) -> None:
@@ -31,8 +34,8 @@ def require_labels(folder: DataFolder) -> None:
 def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output folder that is an input or that holds a user's own data."""
     for path in filter(None, inputs):
-        if out.resolve() == (path.parent if path.is_file() else path).resolve():
-            raise CrossdiarError(f"{out}: is an input too; write to another folder")
+        if out.resolve() == (path.parent if path.is_file() else path).resolve() and not overwrite_given():
+            raise Conflict(out, "is an input too")
     refuse_foreign(out)
 
 
@@ -51,9 +54,11 @@ def split(source: Path, out: Path, share: float = DEV_SHARE) -> None:
     """Write `out/train`, and `out/dev` if the labels allow one."""
     refuse_to_overwrite(out / "train", source)
     refuse_to_overwrite(out / "dev", source)
-    for name, part in zip(("train", "dev"), hold_out(checked_once(open_folder(source)), share), strict=True):
-        if part:
-            write_kaldi(part, out / name)
-            describe(replace(part, path=out / name))
-        else:
-            clear_output(out / name)
+    parts = hold_out(checked_once(open_folder(source)), share)
+    with all_or_none():
+        for name, part in zip(("train", "dev"), parts, strict=True):
+            if part:
+                write_kaldi(part, out / name)
+                describe(replace(part, path=out / name))
+            else:
+                clear_output(out / name)

@@ -13,13 +13,12 @@ from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import atomic_path
+from crossdiar.core.model_files import DOMAINS, EMBEDDING, ONNX_EMBEDDING, new_model
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
 from crossdiar.models.speaker_folder import load_speaker_model
-from crossdiar.models.storage import CONFIG_FILE, FORMAT, load_weights, read_config_as, refuse_other_config, save_model
+from crossdiar.models.storage import CONFIG_FILE, FORMAT, load_weights, read_config_as, save_model
 
-EMBEDDING, ONNX_EMBEDDING, DOMAINS = "embedding", "embedding.onnx", "domains"
 AUTO_DOMAIN, SOURCE_DOMAIN = "auto", "source"
 
 
@@ -88,29 +87,27 @@ def embedding_of(path: Path, saved: PipelineConfig) -> Path | None:
 def save_with_embedding(
     path: Path, network: nn.Module, saved: PipelineConfig, embedding: Path | None, half: bool = False
 ) -> None:
-    """The config goes last, so a folder that has it is whole."""
-    refuse_other_config(path)
-    if embedding and embedding.suffix.lower() == ".onnx":
-        with atomic_path(path / ONNX_EMBEDDING) as scratch:
-            shutil.copyfile(embedding, scratch)
-    elif embedding:
-        speaker_model = load_speaker_model(embedding)
-        save_model(path / EMBEDDING, speaker_model, speaker_model.config, half)
-        (path / ONNX_EMBEDDING).unlink(missing_ok=True)
-    save_model(path, network, saved, half)
+    with new_model(path) as folder:
+        if embedding and embedding.suffix.lower() == ".onnx":
+            shutil.copyfile(embedding, folder / ONNX_EMBEDDING)
+        elif embedding:
+            speaker_model = load_speaker_model(embedding)
+            save_model(folder / EMBEDDING, speaker_model, speaker_model.config, half)
+        save_model(folder, network, saved, half)
 
 
 def copy_model(model: Path, out: Path, saved: PipelineConfig | None = None) -> None:
     """With its domains, and with another config if one is given."""
     network, own = load_model(model)
-    for name in own.domains:
-        adapted, its_saved = load_model(path := model / DOMAINS / name, model)
-        _save_domain(out, name, adapted, its_saved, embedding_of(path, its_saved))
-    save_with_embedding(out, network, saved or own, embedding_of(model, own))
+    with new_model(out) as folder:
+        for name in own.domains:
+            adapted, its_saved = load_model(path := model / DOMAINS / name, model)
+            _save_domain(folder, name, adapted, its_saved, embedding_of(path, its_saved))
+        save_with_embedding(folder, network, saved or own, embedding_of(model, own))
 
 
 def add_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
-    """`network` is the model's own, with adapters."""
+    """`model` is a folder from `new_model`, and `network` is the model's own, with adapters."""
     _save_domain(model, name, network, saved, embedding)
     own = read_config(model)
     write_yaml(model / CONFIG_FILE, own.model_copy(update={"domains": sorted({*own.domains, name})}))
@@ -118,4 +115,5 @@ def add_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, emb
 
 def _save_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
     adapters = nn.ModuleDict({"adapters": network.adapters})
+    shutil.rmtree(model / DOMAINS / name, ignore_errors=True)
     save_with_embedding(model / DOMAINS / name, adapters, saved.model_copy(update={"domains": []}), embedding)

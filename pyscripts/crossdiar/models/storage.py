@@ -9,18 +9,11 @@ from torch import nn
 
 from crossdiar.config import Section, read_yaml, validate, write_yaml
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import atomic_path
+from crossdiar.core.model_files import CONFIG_FILE, WEIGHTS, finish_replacing, new_model
 
 FORMAT = 1
-WEIGHTS = "model.safetensors"
-CONFIG_FILE = "config.yaml"
 
 Saved = TypeVar("Saved", bound=Section)
-
-
-def refuse_other_config(path: Path) -> None:
-    if (path / CONFIG_FILE).exists() and not (path / WEIGHTS).exists():
-        raise CrossdiarError(f"{path}: holds a {CONFIG_FILE} that is not a model's; choose another folder")
 
 
 def save_model(path: Path, network: nn.Module, saved: Section, half: bool = False) -> None:
@@ -29,12 +22,13 @@ def save_model(path: Path, network: nn.Module, saved: Section, half: bool = Fals
     halves = {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
     if half or all(tensor.float().equal(tensors[name]) for name, tensor in halves.items()):
         tensors |= halves
-    with atomic_path(path / WEIGHTS) as scratch:
-        scratch.write_bytes(safetensors.torch.save(tensors))
-    write_yaml(path / CONFIG_FILE, saved)
+    with new_model(path) as folder:
+        (folder / WEIGHTS).write_bytes(safetensors.torch.save(tensors))
+        write_yaml(folder / CONFIG_FILE, saved)
 
 
 def read_config_as(saved: type[Saved], path: Path) -> Saved:
+    finish_replacing(path)
     if not ((path / CONFIG_FILE).is_file() and (path / WEIGHTS).is_file()):
         raise CrossdiarError(f"{path}: not a model folder, which has {CONFIG_FILE} and {WEIGHTS}")
     values = read_yaml(path / CONFIG_FILE)

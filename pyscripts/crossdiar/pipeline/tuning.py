@@ -11,11 +11,12 @@ import numpy as np
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.config.diarization import LinkingConfig, ScoringConfig
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import same_content
+from crossdiar.core.model_files import WEIGHTS, check_model_folder
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
 from crossdiar.models.folder import SOURCE_DOMAIN, copy_model
-from crossdiar.models.storage import refuse_other_config
 from crossdiar.pipeline.decoding import decode
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.pipeline.linking import link
@@ -99,7 +100,7 @@ def _choices(settings: Settings) -> dict[str, tuple[float, ...]]:
 
 def tune(model: Path, dev: Sequence[Path], config: Config, out: Path) -> None:
     """Save the model with the best settings. Those of its domains stay as they are."""
-    refuse_other_config(out)
+    check_model_folder(out, may_be_same=same_content(model / WEIGHTS, out / WEIGHTS))
     diarizer = Diarizer.load(model, config.compute.device, decoding=config.decoding, domain=SOURCE_DOMAIN)
     saved, sets = diarizer.config, [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
     best, der = best_settings(sets, (saved.decoding, saved.linking))

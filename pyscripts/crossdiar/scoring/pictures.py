@@ -70,4 +70,5 @@ def _save(figure: Figure, path: Path) -> None:
     check_picture_path(path)
     with atomic_path(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(scratch, dpi=120)
+        no_date = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}  # so that a result has one picture
+        figure.savefig(scratch, dpi=120, metadata=no_date.get(path.suffix.lower()))

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import atomic_path, read_text, write_text
+from crossdiar.core.files import all_or_none, atomic_path, read_text, write_text
 from crossdiar.core.shard import Shard
 from crossdiar.data.audio import INT16_SCALE, to_int16
 
@@ -32,6 +32,7 @@ class Session(NamedTuple):
     recording: str
 
 
+@all_or_none()
 def write_part(path: Path, shard: Shard, sample_rate: int, sessions: Iterable[tuple[Session, list[np.ndarray]]]) -> int:
     """Write one job's clips, and return how many samples they hold."""
     names: list[Session] = []

@@ -14,6 +14,7 @@ from crossdiar.compute import choose_device
 from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import DomainSimulationConfig
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import all_or_none
 from crossdiar.core.progress import progress
 from crossdiar.data.audio import INT16_SCALE, write_audio
 from crossdiar.data.folder import DataFolder
@@ -50,6 +51,7 @@ class _Piece(NamedTuple):
     length: int
 
 
+@all_or_none()
 def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[str, Bank], for_trials: bool) -> None:
     """Write a data folder with an utt2domain.
 

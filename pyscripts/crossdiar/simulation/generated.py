@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crossdiar.core.files import all_or_none
 from crossdiar.data.audio import write_audio
 from crossdiar.simulation.responses import RESPONSE_SECONDS
 from crossdiar.simulation.sounds import NOISE_SECONDS, generate_clatter, generate_music, generate_tones
@@ -61,6 +62,7 @@ def generate_sound(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
 GENERATORS = {"rooms": generate_room, "noises": generate_noise, "sounds": generate_sound, "devices": generate_device}
 
 
+@all_or_none()
 def write_generated(kind: str, out: Path, count: int, sample_rate: int, seed: int = 0) -> None:
     for index in range(count):
         samples = GENERATORS[kind](np.random.default_rng([seed, index]), sample_rate)

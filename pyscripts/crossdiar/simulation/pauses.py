@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import all_or_none
 from crossdiar.core.progress import progress
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.layouts import open_folder
@@ -18,6 +19,7 @@ FADE_SECONDS = 0.01
 log = logging.getLogger(__name__)
 
 
+@all_or_none()
 def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: int = 0) -> None:
     """One file for each of up to `count` recordings of single speakers."""
     audio, written = open_folder(source).audio, 0

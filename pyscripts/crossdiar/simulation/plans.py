@@ -13,7 +13,7 @@ import numpy as np
 
 from crossdiar.config import Section, SimulationConfig, read_yaml, validate, write_yaml
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import atomic_path, read_text, write_lines
+from crossdiar.core.files import all_or_none, atomic_path, read_text, remove, write_lines
 from crossdiar.core.turns import Turn
 from crossdiar.simulation.bank import Bank
 
@@ -48,6 +48,7 @@ def is_plan(path: Path) -> bool:
     return (path / CONFIG_FILE).is_file()
 
 
+@all_or_none()
 def write_plans(
     path: Path,
     prefix: str,
@@ -58,7 +59,7 @@ def write_plans(
     turns: Iterable[np.ndarray],
 ) -> None:
     """`turns` yields each mixture's turns, and fills in its row of `mixtures` as it goes."""
-    (path / CONFIG_FILE).unlink(missing_ok=True)
+    remove(path / CONFIG_FILE)  # it is the last to come, so a folder that has it is whole
     with atomic_path(path / "turns.bin") as scratch, scratch.open("wb") as file:
         file.writelines(rows.tobytes() for rows in turns)
     mixtures = mixtures[mixtures["turns"] > 0]

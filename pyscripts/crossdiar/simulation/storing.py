@@ -7,11 +7,12 @@ import numpy as np
 
 from crossdiar.config import FeatureConfig
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.files import all_or_none
 from crossdiar.core.progress import progress
 from crossdiar.core.shard import Shard
 from crossdiar.data.audio import read_blocks, write_audio
 from crossdiar.data.checks import checked_once
-from crossdiar.data.feature_store import SETTINGS, join_features, write_features
+from crossdiar.data.feature_store import join_features, write_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
@@ -23,6 +24,7 @@ from crossdiar.simulation.plans import Plans, is_plan
 # The jobs keep to the CPU, where a GPU that they can see may be someone else's.
 
 
+@all_or_none()
 def render_shard(source: Path, out: Path, shard: Shard) -> None:
     from crossdiar.compute import choose_device
     from crossdiar.simulation.rendering import render
@@ -33,6 +35,7 @@ def render_shard(source: Path, out: Path, shard: Shard) -> None:
         write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
 
 
+@all_or_none()
 def join_rendered(source: Path, out: Path) -> None:
     write_kaldi(_as_folder(Plans(source), lambda name: _audio_path(out, name)), out)
 
@@ -62,7 +65,6 @@ def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) 
     from crossdiar.simulation.rendering import render
 
     refuse_to_overwrite(out, source)
-    (out / SETTINGS).unlink(missing_ok=True)
     device = choose_device("cpu")
     fbank = Fbank(config)
     if plans := Plans(source) if is_plan(source) else None:
@@ -87,7 +89,8 @@ def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) ->
         folder = _as_folder(Plans(source), lambda name: "echo only features were stored >&2; false")
     else:
         folder = checked_once(open_folder(source))
-    write_kaldi(folder, out)
+    with all_or_none():
+        write_kaldi(folder, out)
     join_features(out, jobs, config)
 
 

@@ -1,7 +1,6 @@
 """How far apart an encoder keeps two domains, as judged by a new classifier that it was not trained against."""
 
 import json
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +8,8 @@ import numpy as np
 import torch
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import write_text
+from crossdiar.core.files import all_or_none, write_text
+from crossdiar.core.private import private_folder
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.folder import load_model
 from crossdiar.training.batches import Stream, make_part
@@ -32,8 +32,9 @@ def probe(models: Mapping[str, Path], source: Path, target: Path, out: Path) -> 
         accuracies[name] = {"chunk": held_out_accuracy(means, folds), "frame": held_out_accuracy(singles, folds)}
         title = f"{name}: a new classifier is {accuracies[name]['chunk']:.0f}% right"
         clouds[title] = dict(zip(DOMAINS, _main_plane(means), strict=True))
-    draw_clouds(out / "encoder.png", clouds)
-    write_text(out / "probe.json", json.dumps(accuracies, indent=2) + "\n")
+    with all_or_none():
+        draw_clouds(out / "encoder.png", clouds)
+        write_text(out / "probe.json", json.dumps(accuracies, indent=2) + "\n")
     return accuracies
 
 
@@ -42,8 +43,8 @@ def _encoded(model: Path, data: Path) -> tuple[np.ndarray, np.ndarray]:
     """Chunks by frames by features, and each chunk's fold. A recording lies in one fold, or it would be recognised."""
     network, saved = load_model(model)
     objective, frames = DiarizationObjective(network, saved.features), CHUNK_SECONDS * OUTPUTS_PER_SECOND
-    with tempfile.TemporaryDirectory() as scratch:
-        stream = Stream(open_corpus(data, saved.features, Path(scratch), use_labels=False), 0, 1, frames, 0)
+    with private_folder(data) as scratch:
+        stream = Stream(open_corpus(data, saved.features, scratch, use_labels=False), 0, 1, frames, 0)
         numbers = np.unique(np.linspace(0, len(stream) - 1, MOST_CHUNKS).astype(int)).tolist()
         chunks = [chunk for chunk in map(stream.chunk, numbers) if chunk.frames == stream.chunk_frames]
         recordings = np.unique([chunk.recording for chunk in chunks], return_inverse=True)[1]

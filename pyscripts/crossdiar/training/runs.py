@@ -2,8 +2,8 @@
 
 import logging
 import math
-import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +12,20 @@ import torch
 
 from crossdiar.config import AdaptationConfig, ComputeConfig, Config, Section, TrainingConfig
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.private import private_folder
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
 from crossdiar.models.folder import PipelineConfig, Provenance, embedding_of, load_model, make_eend, save_with_embedding
-from crossdiar.models.storage import WEIGHTS, refuse_other_config
+from crossdiar.models.storage import WEIGHTS
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
 from crossdiar.training.corpora import Corpus, open_corpus
 from crossdiar.training.loop import Trainer
 from crossdiar.training.objective import DiarizationObjective
 from crossdiar.training.processes import Processes, join_processes
+from crossdiar.training.saving import train_and_save
 
-SCRATCH = ".features"
 NEW_OUTPUT_LOG_ODDS = -3
 # Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, the paper's whole batch.
 PASS_SECONDS = {"cpu": 400, "cuda": 3200}
@@ -36,8 +37,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
     """Train a model on mixture plans, or on any labelled data folder: a new one, or from the weights of `start`."""
     refuse_to_overwrite(out, source, dev, start)
     settings = config.training
-    with join_processes(config.compute.device) as processes:
-        run = Run(config, settings, out, processes)
+    with join_processes(config.compute.device) as processes, Run(config, settings, out, processes) as run:
         frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
@@ -84,8 +84,7 @@ def adapt(
     if saved.domains:
         raise CrossdiarError(f"{model}: has domains, which training its EEND would undo; leave out --no-tuning")
     config, settings = config.model_copy(update={"features": saved.features}), config.adaptation
-    with join_processes(config.compute.device) as processes:
-        run = Run(config, settings, out, processes)
+    with join_processes(config.compute.device) as processes, Run(config, settings, out, processes) as run:
         corpus = run.open(target, "target", use_labels) if method == "dann" else run.open_labelled(target, "target")
         frames = shared_chunk_frames(corpus, settings.chunk_seconds)
         if method == "dann" and source:
@@ -142,13 +141,15 @@ def make_batches(
     )
 
 
-class Run:
+class Run(ExitStack):
+    """Features that `open` has to extract are private, and last until training or the `with` block ends."""
+
     def __init__(self, config: Config, settings: TrainingConfig, out: Path, processes: Processes) -> None:
-        refuse_other_config(out)
+        super().__init__()
         self.config, self.settings, self.out, self.processes = config, settings, out, processes
 
     def open(self, path: Path, role: str, use_labels: bool = True) -> Corpus:
-        scratch = self.out / SCRATCH / f"{role}.{self.processes.rank}"
+        scratch = self.enter_context(private_folder(self.out / f"{role}.{self.processes.rank}"))
         return open_corpus(path, self.config.features, scratch, use_labels)
 
     def open_labelled(self, path: Path, role: str) -> Corpus:
@@ -174,9 +175,6 @@ class Run:
         batches = make_batches(objective, streams, self.settings, self.config.compute, self.processes)
         dev_parts = partial(batches.fixed_parts, dev_stream) if dev_stream else None
         trainer = Trainer(objective, batches, self.settings, self.config.compute, self.processes)
-        trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl", dev_parts, deadline)
-        self.processes.wait_for_all()
-        if self.processes.is_first:
-            save_with_embedding(self.out, objective.network, saved, embedding)
-            shutil.rmtree(self.out / SCRATCH, ignore_errors=True)
-            log.debug("saved the model in %s", self.out)
+        save = partial(save_with_embedding, network=objective.network, saved=saved, embedding=embedding)
+        train_and_save(trainer, self.out, name, save, dev_parts, deadline)
+        self.close()

@@ -1,6 +1,5 @@
 """Training a speaker model, a domain classifier for it, and its adapters."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,16 +17,15 @@ from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.speaker import UNKNOWN_DOMAIN, CosineHead
 from crossdiar.models.speaker_folder import SpeakerConfig, SpeakerModel, load_speaker_model
-from crossdiar.models.storage import WEIGHTS, read_config_as, refuse_other_config, save_model
+from crossdiar.models.storage import WEIGHTS, read_config_as, save_model
 from crossdiar.simulation.bank import Bank
 from crossdiar.training.crops import CropBatches
 from crossdiar.training.loop import Trainer
 from crossdiar.training.processes import join_processes
+from crossdiar.training.saving import train_and_save
 from crossdiar.training.speaker_objective import SpeakerObjective
 
 CROPS_FOR_A_CENTRE, CROPS_FOR_A_DOMAIN = 4, 1000
-
-log = logging.getLogger(__name__)
 
 
 def train_backbone(config: Config, start: Path | None, banks: Mapping[str, Bank], out: Path) -> None:
@@ -121,7 +119,6 @@ class _Run:
         start: Path | None = None,
     ) -> None:
         refuse_to_overwrite(out, start, *(bank.path for bank in banks.values()))
-        refuse_other_config(out)
         self.compute, self.settings, self.banks, self.out, self.start = config.compute, settings, banks, out, start
 
     def batches(
@@ -167,11 +164,7 @@ class _Run:
             if place_centres:  # random ones would undo a trained model
                 centres = objective.head.centres.data
                 centres.copy_(F.normalize(_mean_embeddings(objective, batches, CROPS_FOR_A_CENTRE, len(centres))))
-            trainer.run(self.out / "checkpoints" / f"{name}.safetensors", self.out / "history.jsonl")
-            processes.wait_for_all()
-            if processes.is_first:
-                save_model(self.out, model, saved)
-                log.debug("saved the model in %s", self.out)
+            train_and_save(trainer, self.out, name, lambda folder: save_model(folder, model, saved))
 
 
 @torch.no_grad()

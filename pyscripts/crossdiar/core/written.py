@@ -1,0 +1,41 @@
+"""An output folder's list of the files that crossdiar wrote in it, by which they are told from a user's own."""
+
+import os
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+LIST = ".written"
+REMOVED = "removed"
+_SUMMED_BYTES = 1 << 24  # more than a file that is edited by hand has
+
+Listing = dict[str, set[str]]  # each name's checksums
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return f"{file.stat().st_size}:{zlib.crc32(stream.read(_SUMMED_BYTES)):08x}"
+
+
+def add_to_list(path: Path, entry: str) -> None:
+    """Note a file's checksum, or that it was removed. Lines are only added, so that jobs can share the list."""
+    with (path.parent / LIST).open("ab") as file:
+        file.write(os.fsencode(f"{path.name}\t{entry}\n"))
+
+
+def read_list(folder: Path) -> Listing:
+    listing: Listing = defaultdict(set)
+    for line in (folder / LIST).read_bytes().splitlines() if (folder / LIST).is_file() else []:
+        name, _, entry = os.fsdecode(line).partition("\t")
+        if entry == REMOVED:
+            listing.pop(name, None)
+        else:
+            listing[name].update(entry.split())
+    return dict(listing)
+
+
+def is_as_written(file: Path, listing: Listing) -> bool:
+    """Lists from before there were checksums have names alone."""
+    if file.name not in listing or file.is_symlink() or not file.is_file():
+        return False
+    return not listing[file.name] or checksum(file) in listing[file.name]

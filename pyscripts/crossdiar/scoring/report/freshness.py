@@ -1,0 +1,42 @@
+"""Whether a report still tells of its run's files."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from crossdiar.core.files import read_text, remove, write_text
+from crossdiar.core.overwriting import writing_by
+from crossdiar.core.written import checksum
+
+FILES = ROWS, PAGE, TABLE = "results.json", "report.html", "table.txt"
+RECORD = ".report.json"
+
+
+def record_inputs(exp: Path, systems: Sequence[str], sets: Sequence[str], out: Path) -> None:
+    inputs = ["conf/config.yaml", *(f"models/{system}/history.jsonl" for system in systems)]
+    for name in sets:
+        inputs += [f"fbank/{name}/{file}" for file in ("reco2dur", "rttm", "uem")]
+        inputs += [f"diarize/{system}/{name}/{file}" for system in systems for file in ("rttm", "config.yaml")]
+    record = {
+        "exp": os.path.relpath(exp.resolve(), out.resolve()),
+        "inputs": _checksums(exp, inputs),
+        "outputs": _checksums(out, FILES if out != exp else (ROWS, PAGE)),
+    }
+    with writing_by(None):
+        write_text(out / RECORD, json.dumps(record))
+
+
+def withdraw_if_out_of_date(out: Path) -> None:
+    """After a failure, results of files that have changed must not pass for those of the new ones."""
+    with suppress(FileNotFoundError):
+        record = json.loads(read_text(out / RECORD))
+        if _checksums(out / record["exp"], record["inputs"]) != record["inputs"]:
+            for name, found in _checksums(out, FILES).items():
+                if found and found == record["outputs"].get(name):
+                    remove(out / name)
+
+
+def _checksums(folder: Path, names: Sequence[str]) -> dict[str, str | None]:
+    return {name: checksum(folder / name) if (folder / name).is_file() else None for name in names}
