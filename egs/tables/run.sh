@@ -153,5 +153,5 @@ enter_stage 4 "look into the encoder, and make the tables"
 run=$exp/spk2
 read -r set <"$run/conf/test_sets"
 step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,dann-1,unlabelled} "$exp/probe"
-crossdiar tables --seeds "$seeds" "$exp"
+crossdiar tables --overwrite --seeds "$seeds" "$exp"
 printf '\nTables: %s\n' "$exp/results.md" >&2

@@ -7,10 +7,10 @@ import numpy as np
 
 from crossdiar.cli.options import add_job, add_speaker_model, positive
 from crossdiar.cli.writing import add_output_file
-from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import all_or_none
-from crossdiar.core.overwriting import check_outputs, count_as_named
-from crossdiar.core.shard import WHOLE
+from crossdiar.core.overwriting import check_outputs, count_as_named, is_stream
+from crossdiar.core.shard import WHOLE, Shard
 from crossdiar.data.embedding_files import (
     check_embedding_path,
     has_own_index,
@@ -44,12 +44,12 @@ def run(args: Namespace) -> None:
     elif args.job or args.join:
         raise CrossdiarError("--job and --join need -o")
     _check_outputs(args)
-    if args.join:
-        return _join(args)
     if len(args.audio) == 1 and args.audio[0].is_dir():
         found = open_utterances(args.audio[0])
     else:
         found = Utterances({name: Utterance(source) for name, source in open_recordings(args.audio).audio.items()})
+    if args.join:
+        return _join(args, sorted(found.audio))
     from crossdiar.speakers.embedder import Embedder
 
     embedder = Embedder.load(args.model, args.device)
@@ -71,7 +71,7 @@ def run(args: Namespace) -> None:
 def _check_outputs(args: Namespace) -> None:
     job = args.job.job if args.job else None
     paths, others = [_of_job(path, job) for path in (args.output, args.guesses) if path], []
-    if args.output:
+    if args.output and (args.output.suffix == ".npy" or not is_stream(args.output)):
         paths.append(index := index_of(paths[0]))
         if has_own_index(paths[0]):
             count_as_named(index)
@@ -81,7 +81,7 @@ def _check_outputs(args: Namespace) -> None:
 
 
 def _of_job(path: Path, job: int | None) -> Path:
-    return path.with_stem(f"{path.stem}.{job}") if job else path
+    return path.with_stem(f"{path.stem}.{job}") if job and not is_stream(path) else path
 
 
 @all_or_none()
@@ -93,10 +93,13 @@ def _save(args: Namespace, embeddings: dict[str, np.ndarray], guesses: dict[str,
         write_table(_of_job(args.guesses, job), guesses)
 
 
-def _join(args: Namespace) -> None:
+def _join(args: Namespace, names: list[str]) -> None:
     def parts(path: Path | None) -> list[Path]:
         return [part for job in range(1, args.join + 1) if path and (part := _of_job(path, job)).exists()]
 
+    busy = [job for job in range(1, args.join + 1) if Shard(job, args.join).of(names)]
+    if missing := [path for job in busy if not (path := _of_job(args.output, job)).exists()]:
+        raise CrossdiarError(f"{some_of(missing)}: not found; run all {args.join} jobs before joining them")
     arks, tables = parts(args.output), parts(args.guesses)
     embeddings = {name: vector for part in arks for name, vector in read_embeddings(part).items()}
     _save(args, embeddings, {name: domain for part in tables for name, domain in read_table(part).items()})

@@ -11,7 +11,15 @@ from crossdiar.core.files import all_or_none, same_content, write_text
 from crossdiar.core.overwriting import count_as_named
 from crossdiar.scoring.report.dscore import check_with_dscore
 from crossdiar.scoring.report.experiment import read_experiment
-from crossdiar.scoring.report.freshness import FILES, PAGE, ROWS, TABLE, record_inputs, withdraw_if_out_of_date
+from crossdiar.scoring.report.freshness import (
+    FILES,
+    PAGE,
+    RECIPES_FOLDER,
+    ROWS,
+    TABLE,
+    record_inputs,
+    withdraw_if_out_of_date,
+)
 from crossdiar.scoring.report.page import render_page
 from crossdiar.scoring.report.results import ONE_SPEAKER, score_experiment, summary
 
@@ -47,7 +55,7 @@ def _report(args: argparse.Namespace, out: Path) -> None:
             log.info("dscore agrees about %s on %s", result.system, result.data.name)
 
     for name in FILES:
-        if same_content(out / name, args.exp / "report" / name) and out == args.exp:  # the recipe's copy
+        if same_content(out / name, out / RECIPES_FOLDER / name):
             count_as_named(out / name)
     with all_or_none():
         write_text(out / PAGE, render_page(experiment, results, checked_with_dscore=bool(args.dscore and results)))

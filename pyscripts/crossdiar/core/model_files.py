@@ -9,9 +9,16 @@ from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import copy_access, naming_errors, same_content, sync
-from crossdiar.core.overwriting import Conflict, check_folder, current_rule, writing_by
+from crossdiar.core.overwriting import (
+    CONFIG_FILE,
+    ONNX_EMBEDDING,
+    WEIGHTS,
+    Conflict,
+    check_folder,
+    current_rule,
+    writing_by,
+)
 
-WEIGHTS, CONFIG_FILE, ONNX_EMBEDDING = "model.safetensors", "config.yaml", "embedding.onnx"
 EMBEDDING, DOMAINS = "embedding", "domains"
 HISTORY, ADAPTATION, RUN = "history.jsonl", "adaptation.json", ".run"  # how it was made
 _FILES = (CONFIG_FILE, WEIGHTS, ONNX_EMBEDDING, HISTORY, ADAPTATION, RUN)
@@ -35,7 +42,8 @@ def check_model_folder(out: Path, may_be_same: bool = False) -> None:
     """Refuse a folder that holds another model. If the new one `may_be_same`, `new_model` is left to compare them."""
     check_folder(out)
     finish_replacing(out)
-    if _is_protected() and not may_be_same and (files := model_files(out)):
+    files = [file for file in model_files(out) if file.name != RUN]
+    if files and _is_protected() and not may_be_same:
         raise _conflict(out, files)
 
 
@@ -83,7 +91,7 @@ def _is_needed(new: Path, out: Path) -> bool:
     notes = {Path(name) for name in (HISTORY, ADAPTATION, RUN)}
     if old - notes == names - notes and all(same_content(new / name, out / name) for name in names - notes):
         return False
-    if others := [out / name for name in sorted(old) if not same_content(new / name, out / name)]:
+    if others := [out / name for name in sorted(old - {Path(RUN)}) if not same_content(new / name, out / name)]:
         raise _conflict(out, others)
     return True
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.written import is_as_written, read_list
 
-ADVICE = "choose another name, or add --overwrite"
+WEIGHTS, CONFIG_FILE, ONNX_EMBEDDING = "model.safetensors", "config.yaml", "embedding.onnx"
 
 
 class Conflict(CrossdiarError):
     """Something that only --overwrite may replace is in the way."""
 
     def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}; {ADVICE}")
+        super().__init__(f"{path}: {cause}; choose another name, or add --overwrite")
 
 
 class Rule:
@@ -50,6 +50,8 @@ class Rule:
             return None
         if _file_id(path) in self._input_ids:
             return "is an input too, and would be replaced"
+        if _is_of_a_model(real_path(path)):
+            return "is part of a model"
         if not os.access(path, os.W_OK):
             return "is read-only"
         if real_path(path) in self.files:
@@ -131,6 +133,10 @@ def is_stream(path: Path) -> bool:
             return False
         path = path.parent / path.readlink()
     return True
+
+
+def _is_of_a_model(file: Path) -> bool:
+    return file.name in (WEIGHTS, CONFIG_FILE, ONNX_EMBEDDING) and file.with_name(WEIGHTS).is_file()
 
 
 def _file_id(path: Path) -> tuple[int, int] | None:

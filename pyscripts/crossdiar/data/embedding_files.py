@@ -11,17 +11,18 @@ from kaldiio.matio import read_ascii_mat, read_matrix_or_vector, read_token
 
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import all_or_none, atomic_path, read_text, write_lines
+from crossdiar.core.overwriting import is_stream
 from crossdiar.data.feature_store import has_own_scp, write_ark
 
 
 def check_embedding_path(path: Path) -> None:
-    if path.suffix not in (".ark", ".npy"):
+    if path.suffix not in (".ark", ".npy") and not is_stream(path):
         raise CrossdiarError(f"{path}: embeddings are kept in a file that ends in .ark or .npy")
 
 
 def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray]) -> None:
     check_embedding_path(path)
-    if path.suffix == ".ark":
+    if path.suffix != ".npy":
         write_ark(path, embeddings.items())
         return
     with all_or_none(), atomic_path(path) as scratch:
@@ -30,7 +31,7 @@ def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray]) -> None:
 
 
 def index_of(path: Path) -> Path:
-    return path.with_suffix(".scp" if path.suffix == ".ark" else ".ids")
+    return path.with_suffix(".ids" if path.suffix == ".npy" else ".scp")
 
 
 def has_own_index(path: Path) -> bool:

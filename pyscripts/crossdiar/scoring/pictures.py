@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import atomic_path
+from crossdiar.core.overwriting import is_stream
 from crossdiar.core.turns import Turn
 from crossdiar.scoring.eer import ErrorCurve
 
@@ -20,7 +21,7 @@ _style = rc_context({"text.parse_math": False, "svg.fonttype": "none", "svg.hash
 
 
 def check_picture_path(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+    if path.suffix.lower() not in (".png", ".svg", ".pdf") and not is_stream(path):
         raise CrossdiarError(f"{path}: a picture's name ends in .png, .svg or .pdf")
 
 
@@ -70,5 +71,6 @@ def _save(figure: Figure, path: Path) -> None:
     check_picture_path(path)
     with atomic_path(path) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        no_date = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}  # so that a result has one picture
-        figure.savefig(scratch, dpi=120, metadata=no_date.get(path.suffix.lower()))
+        kind = path.suffix[1:].lower() or "png"
+        no_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # so that a result has one picture
+        figure.savefig(scratch, format=kind, dpi=120, metadata=no_date.get(kind))

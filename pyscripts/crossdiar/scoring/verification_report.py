@@ -12,6 +12,7 @@ from crossdiar.config import read_yaml
 from crossdiar.core.files import write_text
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
+from crossdiar.data.sources import walk_files
 from crossdiar.data.trials import read_trials, require_known
 from crossdiar.data.utterances import DOMAINS
 from crossdiar.scoring.cosine import score_trials
@@ -46,7 +47,7 @@ def _score_set(exp: Path, systems: Sequence[str], name: str, with_cohort: bool) 
 
     embeddings, cohorts = embeddings_of(name), embeddings_of("cohort") if with_cohort else {}
     speakers, rows = read_table(exp / "trials" / name / "utt2spk"), []
-    for path in sorted((exp / "trials" / name / "lists").iterdir()):
+    for path in walk_files(exp / "trials" / name / "lists"):
         trials = read_trials(path)
         assert trials.targets is not None
         require_known(trials, embeddings[systems[0]], path, "among the embeddings")

@@ -22,7 +22,7 @@ def train_and_save(
     """`name` is a digest of all that shapes the run, and `save` writes the trained model in the folder it is given."""
     checkpoints = out / "checkpoints"
     checkpoint = checkpoints / f"{name}.safetensors"
-    found = model_files(out)
+    found = [file for file in model_files(out) if file.name != RUN]
     only_curves = found == [out / HISTORY] and any(checkpoints.glob("*.safetensors"))  # of a run that was stopped
     same_run = read_text(out / RUN) == name if (out / RUN).is_file() else checkpoint.exists()
     check_model_folder(out, may_be_same=only_curves or same_run)

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from crossdiar.core.files import read_text, remove, write_text
@@ -12,6 +11,7 @@ from crossdiar.core.written import checksum
 
 FILES = ROWS, PAGE, TABLE = "results.json", "report.html", "table.txt"
 RECORD = ".report.json"
+RECIPES_FOLDER = "report"  # the recipe writes a report there, and copies it to the run's folder
 
 
 def record_inputs(exp: Path, systems: Sequence[str], sets: Sequence[str], out: Path) -> None:
@@ -30,9 +30,11 @@ def record_inputs(exp: Path, systems: Sequence[str], sets: Sequence[str], out: P
 
 def withdraw_if_out_of_date(out: Path) -> None:
     """After a failure, results of files that have changed must not pass for those of the new ones."""
-    with suppress(FileNotFoundError):
-        record = json.loads(read_text(out / RECORD))
-        if _checksums(out / record["exp"], record["inputs"]) != record["inputs"]:
+    for folder in out, out / RECIPES_FOLDER:
+        if not (folder / RECORD).is_file():
+            continue
+        record = json.loads(read_text(folder / RECORD))
+        if _checksums(folder / record["exp"], record["inputs"]) != record["inputs"]:
             for name, found in _checksums(out, FILES).items():
                 if found and found == record["outputs"].get(name):
                     remove(out / name)
