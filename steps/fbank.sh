@@ -11,5 +11,5 @@ config=$1 source=$2 out=$3
 
 begin_step "$out" --config "$config" --sections features --inputs "$source"
 run_jobs "$out/log/fbank" fbank --config "$config" "$source" "$out"
-crossdiar fbank --config "$config" --join "$nj" "$source" "$out"
+crossdiar fbank --allow-commands --config "$config" --join "$nj" "$source" "$out"
 finish_step "$out"

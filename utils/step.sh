@@ -71,7 +71,10 @@ program=(crossdiar)
 
 save_arguments() {
   [[ $* != *$'\n'* ]] || die "a path with a line break in it cannot be used: $*"
-  printf '%s\n' "${@:2}" >"$1.args"
+  local trust='' # a recipe runs the commands in its wav.scp files, as Kaldi's do
+  trust=$(python3 -c 'import sys; from crossdiar.cli.main import OPEN_DATA_FOLDERS as names
+print("--allow-commands" * (sys.argv[1] in names))' "$2")
+  printf '%s\n' "$2" ${trust:+"$trust"} "${@:3}" >"$1.args"
 }
 
 # show_log LOG COMMAND...: run the command, and pass on what it adds to the log, the launcher's own lines aside.

@@ -3,12 +3,17 @@
 import hashlib
 import json
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
+from crossdiar.data.commands import file_or_entry
+from crossdiar.data.manifests import find_manifest, supervisions_beside
+from crossdiar.data.source_kinds import ArkEntry
 from crossdiar.data.sources import is_audio, parse_wav_entry, walk_files
 
 LARGEST_READ = 1 << 20
 WORKING_FOLDERS = ("log", "checkpoints", "q")
+FINISHED, STARTED = ".finished.json", ".started.json"  # a step's record
 
 
 def digest(value: object) -> str:
@@ -16,15 +21,25 @@ def digest(value: object) -> str:
 
 
 def file_marks(path: Path) -> dict[str, str]:
-    """A mark for each file below a folder, logs and checkpoints aside."""
-    return {str(file.relative_to(path)): _mark(file) for file in walk_files(path, skip=WORKING_FOLDERS)}
+    """A mark for each file below a step's own folder, logs and checkpoints aside."""
+    return _marks(path, skip=lambda folder: folder.name in WORKING_FOLDERS)
+
+
+def _marks(path: Path, skip: Callable[[Path], bool]) -> dict[str, str]:
+    return {str(file.relative_to(path)): _mark(file) for file in walk_files(path, skip)}
+
+
+def _is_working_folder(folder: Path) -> bool:
+    """Only beside a step's record. Elsewhere `log` or `q` is a name like any other, such as a speaker's."""
+    return folder.name in WORKING_FOLDERS and any(folder.with_name(name).exists() for name in (FINISHED, STARTED))
 
 
 def fingerprint(path: Path) -> str:
     """Of a file or a folder, with the audio that its wav.scp names and the supervisions beside a manifest."""
     if not path.is_dir():
-        return digest([_mark(path), _mark(path.with_name(path.name.replace("recordings", "supervisions")))])
-    return digest([file_marks(path), _listed_audio(path / "wav.scp")])
+        beside = supervisions_beside(path) if find_manifest(path) else None
+        return digest([_mark(path), _mark(beside or path.with_name(path.name.replace("recordings", "supervisions")))])
+    return digest([_marks(path, _is_working_folder), _listed_audio(path / "wav.scp")])
 
 
 def _mark(file: Path) -> str:
@@ -44,8 +59,12 @@ def _listed_audio(table: Path) -> list[str]:
     marks = []
     for line in table.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         source = parse_wav_entry(line.strip().split(maxsplit=1)[-1], table) if line.strip() else ""
-        files = [source] if isinstance(source, Path) else map(Path, _words(source))
-        marks += [_mark(file) for file in files if is_audio(file)]
+        named = map(file_or_entry, _words(source)) if isinstance(source, str) else [source]
+        for file in named:
+            if isinstance(file, ArkEntry):
+                marks.append(_mark(file.path))
+            elif isinstance(file, Path) and (file is source or is_audio(file)):
+                marks.append(_mark(file))
     return marks
 
 

@@ -12,9 +12,7 @@ import yaml
 from crossdiar import __version__
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text, remove_scratch_files, write_text
-from crossdiar.fingerprints import file_marks, fingerprint
-
-FINISHED, STARTED = ".finished.json", ".started.json"
+from crossdiar.fingerprints import FINISHED, STARTED, file_marks, fingerprint
 
 
 def pick_sections(config_text: str, names: Sequence[str]) -> dict[str, Any]:

@@ -21,12 +21,19 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("audio", nargs="+", type=Path, metavar="AUDIO", help="audio or video files, or data folders")
+    add(
+        "audio",
+        nargs="+",
+        type=Path,
+        metavar="AUDIO",
+        help="audio or video files, or data folders; - is standard input",
+    )
     add("--model", type=Path, default=DIARIZATION, metavar="DIR", help="a model folder; default: the included model")
     add("--domain", default="auto", metavar="NAME", help="of a model that has adapters, or `source`; default: by ear")
     add("--num-speakers", type=positive, metavar="N", help="how many people talk")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--channel", type=positive, metavar="N", help="take this channel, counted from 1; default: mix them down")
+    add("--track", type=positive, metavar="N", help="take this sound track of a file that has several, from 1")
     add("--channels-are-speakers", action="store_true", help="each channel is one speaker, as in a stereo call")
     add("--embedding", type=Path, metavar="MODEL", help="a speaker model or an ONNX file, in place of the model's own")
     add("--decoder", choices=["threshold", "k2"], help="k2 finds the best path through an FSA; default: the model's")
@@ -37,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    folder = open_recordings(args.audio)
+    folder = open_recordings(args.audio, args.track)
     settle_outputs(args, folder.audio)
     results: dict[str, Diarization] = {}
     try:

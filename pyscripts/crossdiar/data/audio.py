@@ -1,14 +1,12 @@
-"""Decode any audio file, or the output of a wav.scp command, to mono float32."""
+"""Read any source of audio as mono float32, and write audio files."""
 
 import io
-import itertools
 import os
-import subprocess
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 import soundfile
@@ -16,36 +14,59 @@ import soxr
 
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import atomic_path
-from crossdiar.data.sources import AudioSource
+from crossdiar.data import decoding
+from crossdiar.data.clock import refuse_too_long
+from crossdiar.data.commands import output_of, parse_wav_command
+from crossdiar.data.decoding import Blocks, decode_file
+from crossdiar.data.downmix import Downmix
+from crossdiar.data.source_kinds import (
+    ArkEntry,
+    AudioSource,
+    Mix,
+    Samples,
+    Stream,
+    Track,
+    file_source,
+    on_track,
+    seekable_copy,
+)
 
-MAX_HOURS = 24
 INT16_SCALE = 32768
-_BLOCK_FRAMES = 1 << 19
-_PLAIN_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"NIST", b"FORM")
-_UNKNOWN_LENGTH = 1 << 62
 
-Audio = Path | str | np.ndarray  # as Python callers give it
-_Blocks = Iterator[tuple[np.ndarray, int]]  # (frames by channels, sample rate); at least one, if only an empty one
+Audio = Path | str | np.ndarray | bytes | IO[bytes] | Mapping[str, Any]  # as Python callers give it
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Audio that is in memory already."""
+def as_audio(audio: Audio, sample_rate: int | None, track: int | None = None) -> AudioSource:
+    """A path; a file's bytes or a binary file object; an array of samples; or pyannote's dictionary of either.
 
-    frames: np.ndarray  # by channels
-    rate: int
-
-    def __str__(self) -> str:
-        return "the array"
-
-
-def as_audio(audio: Audio, sample_rate: int | None, track: int | None = None) -> Path | Samples:
-    """A path, or an array of floats or signed integers, whose channels lie along its shorter axis."""
-    if track not in (None, 1):
-        raise CrossdiarError("only the first sound track can be read")
+    An array holds floats or signed integers, and its channels lie along its shorter axis.
+    """
+    if isinstance(audio, Mapping):
+        return _from_dictionary(audio, sample_rate, track)
     if isinstance(audio, str | os.PathLike):
-        return Path(audio)
-    frames = np.asarray(audio)
+        return on_track(file_source(Path(audio)), track)
+    if isinstance(audio, bytes | bytearray | memoryview):
+        return on_track(Stream(io.BytesIO(audio), "the bytes"), track)
+    if hasattr(audio, "read"):
+        file: Any = audio
+        if getattr(file, "seekable", bool)():
+            file.seek(0)  # it may just have been written, or read by an earlier call
+        name = getattr(file, "name", None)
+        return on_track(Stream(file, name if isinstance(name, str) else "the file object"), track)
+    return on_track(_as_samples(audio, sample_rate), track)
+
+
+def _from_dictionary(audio: Mapping[str, Any], sample_rate: int | None, track: int | None) -> AudioSource:
+    if (inner := audio.get("waveform", audio.get("audio"))) is None:
+        raise CrossdiarError("a dictionary of audio needs `waveform` and `sample_rate`, or `audio`")
+    if sample_rate and sample_rate != audio.get("sample_rate", sample_rate):
+        raise CrossdiarError(f"the dictionary's sample_rate is {audio['sample_rate']}, and not {sample_rate}")
+    source = as_audio(inner, audio.get("sample_rate", sample_rate), track)
+    return source if audio.get("channel") is None else Mix((source,), (audio["channel"] + 1,))  # it counts from 0
+
+
+def _as_samples(audio: Any, sample_rate: int | None) -> Samples:
+    frames = np.asarray(audio.detach().cpu() if hasattr(audio, "detach") else audio)
     if not sample_rate or sample_rate < 1:
         raise CrossdiarError("an array of samples needs its sample_rate")
     if frames.ndim not in (1, 2) or frames.dtype.kind not in "fi" or frames.dtype == np.int64:
@@ -58,7 +79,7 @@ def as_audio(audio: Audio, sample_rate: int | None, track: int | None = None) ->
 
 
 def read_audio(
-    source: AudioSource | Samples, sample_rate: int | None = None, channel: int | None = None
+    source: AudioSource, sample_rate: int | None = None, channel: int | None = None
 ) -> tuple[np.ndarray, int]:
     """Samples and their rate. Channels are mixed down unless one is picked, counting from 1."""
     samples = bytearray()  # grows in place, where joining a list of blocks would hold the audio twice
@@ -67,37 +88,17 @@ def read_audio(
     return np.frombuffer(samples, np.float32), rate
 
 
-def read_blocks(source: AudioSource | Samples, sample_rate: int | None = None, channel: int | None = None) -> _Blocks:
-    """As `read_audio`, a block at a time, so that hours of 48 kHz stereo never sit in memory."""
-    resampler = None
-    for block, file_rate in _decode(source):
-        sample_rate = sample_rate or file_rate
-        mono = _one_channel(block, channel, source)
-        if file_rate != sample_rate:
-            resampler = resampler or soxr.ResampleStream(file_rate, sample_rate, 1)
-            mono = resampler.resample_chunk(mono)
-        yield mono, sample_rate
-    if resampler:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True), sample_rate or file_rate
+def read_blocks(source: AudioSource, sample_rate: int | None = None, channel: int | None = None) -> Blocks:
+    """As `read_audio`, a block of shape (samples,) at a time, so that hours of 48 kHz stereo never sit in memory."""
+    return _mono(source, sample_rate, () if channel is None else (channel,))
 
 
-def count_channels(source: AudioSource | Samples) -> int:
+def count_channels(source: AudioSource) -> int:
     return next(_decode(source))[0].shape[1]
 
 
-def mix_files(files: Sequence[Path], channel: int | None = None) -> tuple[np.ndarray, int]:
-    """The mean of several files, at the first one's rate."""
-    total, rate = read_audio(files[0], channel=channel)
-    for file in files[1:]:
-        samples, _ = read_audio(file, rate, channel)
-        total = np.pad(total, (0, max(len(samples) - len(total), 0)))
-        total[: len(samples)] += samples
-    total /= len(files)
-    return total, rate
-
-
 def measure_seconds(source: AudioSource) -> float:
-    """The decoded length: headers lie, and a file that is cut short fails here and not in training."""
+    """The decoded length, whatever the header says."""
     return sum(len(block) / rate for block, rate in _decode(source))
 
 
@@ -105,13 +106,16 @@ def native_rate(source: AudioSource) -> int:
     return next(_decode(source))[1]
 
 
-def is_plain_mono(path: Path) -> bool:
-    """Whether it is a WAV or FLAC file of one channel, in which any reader can seek."""
-    with path.open("rb") as file:
-        if (sound := _open_with_libsndfile(file)) is None:
-            return False
-        with sound:
-            return sound.channels == 1 and sound.seekable() and path.suffix.lower() in (".wav", ".flac")
+def is_plain_mono(path: Path, samples: int) -> bool:
+    """Whether it is a WAV or FLAC file of one channel in which any reader finds these samples, and can seek."""
+    if path.suffix.lower() not in (".wav", ".flac"):
+        return False
+    try:
+        with soundfile.SoundFile(path) as sound:
+            compressed = sound.format in ("MP3", "OGG") or sound.subtype.startswith("MPEG")
+            return (sound.channels, sound.frames) == (1, samples) and sound.seekable() and not compressed
+    except soundfile.LibsndfileError:
+        return False
 
 
 def write_audio(path: Path, samples: np.ndarray, sample_rate: int) -> None:
@@ -125,124 +129,104 @@ def encode(samples: np.ndarray, sample_rate: int, container: str = "wav", subtyp
     return buffer.getvalue()
 
 
-def to_int16(samples: np.ndarray) -> np.ndarray:
-    """Audio that would clip is turned down as a whole."""
-    peak = float(np.abs(samples).max(initial=1))
+def to_int16(samples: np.ndarray, peak: float | None = None) -> np.ndarray:
+    """Audio that would clip is turned down as a whole. For a block of it, give the `peak` of the whole."""
+    peak = peak or float(np.abs(samples).max(initial=1))
     scaled = samples * (INT16_SCALE / peak)
     return np.rint(scaled, out=scaled).clip(-INT16_SCALE, INT16_SCALE - 1, out=scaled).astype(np.int16)
 
 
-def _one_channel(block: np.ndarray, channel: int | None, source: object) -> np.ndarray:
-    count = block.shape[1]
-    if channel is None and count > 1:
-        return block @ np.full(count, 1 / count, np.float32)
-    if channel is not None and not 1 <= channel <= count:
-        raise CrossdiarError(f"{source}: no channel {channel}; it has {count}, counted from 1")
-    return np.ascontiguousarray(block[:, (channel or 1) - 1])
+def _mono(source: AudioSource, sample_rate: int | None, channels: Sequence[int]) -> Blocks:
+    """At `sample_rate`, or else at the rate with which the source starts."""
+    downmix = Downmix()
+    for file_rate, blocks in groupby(_pick_channels(source, channels), key=lambda pair: pair[1]):
+        sample_rate = sample_rate or file_rate
+        resampler = soxr.ResampleStream(file_rate, sample_rate, 1) if file_rate != sample_rate else None
+        for block, _ in blocks:
+            mono = downmix(block, file_rate)
+            yield resampler.resample_chunk(mono) if resampler else mono, sample_rate
+        if resampler:
+            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True), sample_rate
 
 
-def _decode(source: AudioSource | Samples) -> _Blocks:
+def _pick_channels(source: AudioSource, channels: Sequence[int]) -> Blocks:
+    """Where a file turns mono on the way, every channel has that sound, as every loudspeaker does."""
+    for index, (block, rate) in enumerate(_decode(source)):
+        count = block.shape[1]
+        if not index and (lacking := [channel for channel in channels if not 1 <= channel <= count]):
+            raise CrossdiarError(f"{source}: no channel {lacking[0]}; it has {count}, counted from 1")
+        if channels and count > 1:
+            present = [channel - 1 for channel in channels if channel <= count]
+            block = block[:, present] if present else np.zeros((len(block), 1), np.float32)
+        yield block, rate
+
+
+def _decode(source: AudioSource) -> Blocks:
     seconds = 0.0
-    for block, rate in _split_array(source) if isinstance(source, Samples) else _decode_source(source):
-        seconds += len(block) / rate
-        if seconds > MAX_HOURS * 3600:
-            raise CrossdiarError(f"{source}: longer than the limit of {MAX_HOURS} hours; cut it into parts")
+    for block, rate in _blocks_of(source, None):
+        refuse_too_long(seconds := seconds + len(block) / rate, source)
         if not np.isfinite(block).all():
             raise CrossdiarError(f"{source}: has samples that are NaN or infinite")
         yield block, rate
 
 
-def _split_array(samples: Samples) -> _Blocks:
-    frames = samples.frames
+def _blocks_of(source: AudioSource, track: int | None) -> Blocks:
+    if isinstance(source, str):
+        source = parse_wav_command(source) or source
+    if isinstance(source, Track):
+        yield from _blocks_of(source.source, source.number)
+    elif not isinstance(source, Samples | Mix):
+        with ExitStack() as stack:
+            offset = source.offset if isinstance(source, ArkEntry) else None
+            yield from decode_file(_open(source, stack), source, track, offset)
+    elif (track or 1) > 1:
+        raise CrossdiarError(f"{source}: no sound track {track}; it has 1")
+    else:
+        yield from _split_array(source) if isinstance(source, Samples) else _mix(source)
+
+
+def _open(source: Path | str | ArkEntry | Stream, stack: ExitStack) -> IO[bytes]:
+    if isinstance(source, str):
+        return stack.enter_context(output_of(source))
+    if isinstance(source, Stream):
+        if getattr(source.file, "isatty", bool)():
+            raise CrossdiarError(f"{source}: is a terminal; pipe audio into it, or name a file")
+        return source.copy
+    path = source.path if isinstance(source, ArkEntry) else source
+    try:
+        if path.is_char_device():
+            raise CrossdiarError(f"{source}: is a device, and not a file or a pipe")
+        file = stack.enter_context(path.open("rb"))
+        if path.is_file():
+            return file
+        return stack.enter_context(seekable_copy(file))
+    except OSError as error:
+        raise CrossdiarError(f"{source}: {error.strerror}") from None
+    except ValueError as error:  # a null byte in the name
+        raise CrossdiarError(f"{str(source)!r}: {error}") from None
+
+
+def _split_array(samples: Samples) -> Blocks:
+    frames, size = samples.frames, decoding.BLOCK_FRAMES
+    refuse_too_long(len(frames) / samples.rate, samples)
     scale = np.float32(-1 / np.iinfo(frames.dtype).min if frames.dtype.kind == "i" else 1)
-    for first in range(0, max(len(frames), 1), _BLOCK_FRAMES):
-        yield frames[first : first + _BLOCK_FRAMES].astype(np.float32) * scale, samples.rate
+    for first in range(0, max(len(frames), 1), size):
+        yield frames[first : first + size].astype(np.float32) * scale, samples.rate
 
 
-def _decode_source(source: AudioSource) -> _Blocks:
-    with _open(source) as file:
-        yield from _decode_file(file, source)
-
-
-def _open(source: AudioSource) -> BinaryIO:
-    if isinstance(source, Path):
-        try:
-            # Decoders seek, which a pipe such as /dev/stdin cannot.
-            return source.open("rb") if source.is_file() else io.BytesIO(source.read_bytes())
-        except OSError as error:
-            raise CrossdiarError(f"{source}: {error.strerror}") from None
-    # Commands that we write call `crossdiar wav`, which is installed beside Python but need not be on PATH.
-    environment = {**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])}
-    command = ["bash", "-o", "pipefail", "-c", source]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
-    if done.returncode:
-        complaint = done.stderr.decode(errors="replace").strip()[-500:]
-        raise CrossdiarError(f"`{source}` failed with status {done.returncode}: {complaint}")
-    return io.BytesIO(done.stdout)
-
-
-def _decode_file(file: BinaryIO, source: AudioSource) -> _Blocks:
-    if (sound := _open_with_libsndfile(file)) is None:
-        file.seek(0)
-        yield from _decode_with_ffmpeg(file, source)
-        return
-    with sound:
-        try:
-            while len(block := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
-                yield block, sound.samplerate
-        except soundfile.LibsndfileError as error:
-            raise CrossdiarError(f"{source}: damaged audio: {error.error_string}") from None
-
-
-def _open_with_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
-    """It is the quicker, but it stops where it expects the end: too soon in MP3, chained Ogg and streamed files."""
-    if file.read(4) not in _PLAIN_SIGNATURES:
-        return None
-    file.seek(0)
-    try:
-        sound = soundfile.SoundFile(file)
-    except soundfile.LibsndfileError:
-        return None
-    if 0 < sound.frames < _UNKNOWN_LENGTH and not sound.subtype.startswith("MPEG"):
-        return sound
-    sound.close()
-    return None
-
-
-def _decode_with_ffmpeg(file: BinaryIO, source: AudioSource) -> _Blocks:
-    import av
-
-    try:
-        # With no protocol allowed, a playlist that poses as audio cannot open other files or addresses.
-        options = {"protocol_whitelist": "none"}
-        # Tags are often not UTF-8. From version 19, PyAV lets them pass unasked.
-        lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
-        with av.open(file, "r", container_options=options, **lenient) as container:
-            if not container.streams.audio:
-                raise CrossdiarError(f"{source}: has no audio track")
-            to_float = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES // 16)
-            frame = None
-            for decoded in itertools.chain(_frames_of(container), [None]):
-                for frame in to_float.resample(decoded):
-                    yield frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
-            if frame is None:
-                codec = container.streams.audio[0].codec_context
-                if not (codec and codec.rate):
-                    raise CrossdiarError(f"{source}: not audio that can be decoded")
-                yield np.zeros((0, codec.channels), np.float32), codec.rate
-    except (av.FFmpegError, OSError, ValueError) as error:
-        raise CrossdiarError(f"{source}: not audio that can be decoded ({getattr(error, 'strerror', error)})") from None
-
-
-def _frames_of(container: Any) -> Iterator[Any]:
-    """MP3 files hold tags and padding among their frames, which the decoder refuses and players skip."""
-    import av
-
-    started = False
-    for packet in container.demux(audio=0):
-        try:
-            yield from packet.decode()
-            started = True
-        except av.InvalidDataError:
-            if not (started and container.format.name == "mp3"):
-                raise
+def _mix(mix: Mix) -> Blocks:
+    """At the first source's rate, and as long as the longest."""
+    first = _mono(mix.sources[0], None, mix.channels)
+    opening, rate = next(first)
+    readers = [first, *(_mono(source, rate, mix.channels) for source in mix.sources[1:])]
+    held, downmix = [opening, *(opening[:0] for _ in readers[1:])], Downmix()
+    while True:
+        for index, reader in enumerate(readers):
+            while len(held[index]) < decoding.BLOCK_FRAMES and (pair := next(reader, None)):
+                held[index] = np.concatenate([held[index], pair[0]])
+        size = min(max(map(len, held)), decoding.BLOCK_FRAMES)
+        block = np.stack([np.pad(own[:size], (0, max(size - len(own), 0))) for own in held], axis=1)
+        yield downmix(block, rate)[:, None], rate
+        if size < decoding.BLOCK_FRAMES:
+            return
+        held = [own[size:] for own in held]

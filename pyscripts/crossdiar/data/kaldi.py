@@ -2,23 +2,29 @@
 
 import logging
 import math
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import read_text, write_lines
 from crossdiar.core.turns import Turn
+from crossdiar.data.commands import wav_command
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.labels import adopt_segments, read_references, speakers_in
 from crossdiar.data.outputs import claim, clear_output
 from crossdiar.data.rttm import parse_seconds, write_rttm
-from crossdiar.data.sources import label_kind, parse_wav_entry, wav_entry
+from crossdiar.data.sources import AudioSource, label_kind, parse_wav_entry, wav_entry
 from crossdiar.data.uem import read_uem, write_uem
 
 MOST_SPEAKERS_HEARD_ONCE = 10  # a recording; past it, a new speaker for every segment is no labelling
+_FIVE_COLUMNS = re.compile(r"^[ \t]*+(?:\S++[ \t]++){4}\S", re.MULTILINE)
 
 log = logging.getLogger(__name__)
+K = TypeVar("K")
 
 
 def read_table(path: Path) -> dict[str, str]:
@@ -38,13 +44,21 @@ def write_table(path: Path, table: Mapping[str, object]) -> None:
     write_lines(path, (f"{key} {table[key]}" for key in sorted(table)))
 
 
-def read_kaldi(path: Path) -> DataFolder:
+def read_kaldi(path: Path, labels: bool = True) -> DataFolder:
     """Labels come from `rttm` where there is one, and else from `segments` and `utt2spk`."""
     wav_scp = path / "wav.scp"
-    audio = {name: parse_wav_entry(entry, wav_scp) for name, entry in read_table(wav_scp).items()}
-    folder = DataFolder(path, audio, simulated=(path / "simulated").exists())
-    folder.durations = _read_numbers(path / "reco2dur", "duration")
-    folder.regions = read_uem(*label_files(path, "uem"))
+    whole = {name: parse_wav_entry(entry, wav_scp) for name, entry in read_table(wav_scp).items()}
+    folder = DataFolder(path, dict(whole), simulated=(path / "simulated").exists())
+    channels: dict[str, tuple[str, int]] = {}
+    with suppress(*(() if labels else (CrossdiarError,))):
+        channels = read_segment_channels(path / "segments")
+        folder.durations = _read_numbers(path / "reco2dur", "duration")
+    for name, used in _channels_used(channels.values()).items():
+        if name in whole and len(used) == 1:
+            folder.audio[name] = wav_command([whole[name]], [*used])
+    if not labels:
+        return folder
+    folder.regions = read_uem(*label_files(path, "uem"), ids=whole)
     speakers = _read_speakers(path / "utt2spk") if (path / "utt2spk").exists() else {}
     if rttms := label_files(path, "rttm"):
         folder.turns = read_references(rttms)
@@ -56,9 +70,42 @@ def read_kaldi(path: Path) -> DataFolder:
         segments, folder.last_segments = _segment_turns(path / "segments", speakers)
         if not _has_a_speaker_a_segment(speakers, len(segments)):
             adopt_segments(folder, segments, folder.durations, crowded)
+            _add_microphones(folder, whole, channels, speakers)
     else:
         folder.speakers = {name: speaker for name, speaker in speakers.items() if name not in crowded}
     return folder
+
+
+def read_segment_channels(path: Path) -> dict[str, tuple[str, int]]:
+    """Each utterance's recording and channel, where a fifth column gives one. Kaldi counts from 0, and this from 1."""
+    if not (path.is_file() and _FIVE_COLUMNS.search(read_text(path))):
+        return {}
+    channels = {}
+    for utterance, text in read_table(path).items():
+        if len(fields := text.split()) == 4:
+            if not re.fullmatch("[0-9]{1,3}", fields[3]):
+                raise CrossdiarError(f"{path}: {utterance}: the channel {fields[3][:40]!r} is not a number from 0")
+            channels[utterance] = (fields[0], int(fields[3]) + 1)
+    return channels
+
+
+def _channels_used(pairs: Iterable[tuple[K, int]]) -> dict[K, set[int]]:
+    used = defaultdict(set)
+    for key, channel in pairs:
+        used[key].add(channel)
+    return used
+
+
+def _add_microphones(
+    folder: DataFolder,
+    whole: Mapping[str, AudioSource],
+    channels: Mapping[str, tuple[str, int]],
+    speakers: Mapping[str, str],
+) -> None:
+    pairs = (((name, speakers[utterance]), channel) for utterance, (name, channel) in channels.items())
+    for (name, speaker), used in _channels_used(pairs).items():
+        if name in whole and name in folder.turns and len(used) == 1:
+            folder.microphones.setdefault(name, {})[speaker] = (whole[name], min(used))
 
 
 def label_files(path: Path, kind: str) -> list[Path]:
@@ -100,7 +147,7 @@ def read_segments(path: Path) -> dict[str, tuple[str, float, float]]:
     """Each utterance's recording, start and end."""
     segments = {}
     for utterance, text in read_table(path).items():
-        if len(fields := text.split()) != 3:
+        if len(fields := text.split()) not in (3, 4):
             raise CrossdiarError(f"{path}: {utterance}: expected `recording start end`, found {text!r}")
         start = _number(fields[1], "start", path, utterance)
         end = math.inf if fields[2].rstrip("0").rstrip(".") == "-1" else _number(fields[2], "end", path, utterance)

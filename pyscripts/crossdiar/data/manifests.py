@@ -1,66 +1,112 @@
 """lhotse manifests, in and out."""
 
+import gzip
+import json
 import logging
 import re
-import shlex
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from gzip import BadGzipFile
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import atomic_path
 from crossdiar.core.turns import Turn
+from crossdiar.data.commands import as_command, wav_command
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import adopt_segments
 from crossdiar.data.outputs import claim, clear_output
-from crossdiar.data.sources import AudioSource, as_id, parse_wav_entry
+from crossdiar.data.sources import AudioSource, as_id, locate
 from crossdiar.data.uem import join_regions, read_uem, write_uem
 
-_MANIFEST_NAME = re.compile(r"(?<![a-z])(recordings|cuts)([-_.].*)?\.(jsonl|jsonl\.gz|json\.gz)$")
+_MANIFEST_NAME = re.compile(r"[^.].*\.(jsonl|jsonl\.gz|json\.gz)")
+_KIND_IN_NAME = re.compile(r"(?<![a-z])(recordings|cuts)[-_.]")
+_KEYS = {
+    "recordings": {"id", "sources", "sampling_rate"},
+    "cuts": {"id", "start", "duration", "recording"},
+    "supervisions": {"id", "recording_id", "start", "duration"},
+}
+_OPENING_BYTES = 1 << 22  # room for a cut of hours with its supervisions
 
 log = logging.getLogger(__name__)
 
 
 def find_manifest(path: Path) -> Path | None:
     """The recordings or cuts manifest that a path stands for, if any."""
-    if path.is_file():
-        return path if path.name.removesuffix(".gz").endswith((".json", ".jsonl")) else None
-    found = sorted(file for file in path.iterdir() if _MANIFEST_NAME.search(file.name) and file.name[0] != ".")
-    found = [file for file in found if "recordings" in file.name] or found
+    if not path.is_dir():
+        return path if path.name.removesuffix(".gz").endswith((".json", ".jsonl")) and path.is_file() else None
+    found = _manifests_in(path, "recordings") or _manifests_in(path, "cuts")
     if len(found) > 1:
         raise CrossdiarError(f"{path}: has several manifests; name one of {some_of(file.name for file in found)}")
     return found[0] if found else None
 
 
-def read_manifests(path: Path) -> DataFolder:
-    """Read cuts, or recordings with the supervisions of the same name."""
+def _manifests_in(folder: Path, kind: str) -> list[Path]:
+    files = sorted(file for file in folder.iterdir() if _MANIFEST_NAME.fullmatch(file.name) and file.is_file())
+    return [file for file in files if _kind_of(file) == kind]
+
+
+def _kind_of(path: Path) -> str | None:
+    """`recordings`, `cuts` or `supervisions`, by its first item; or by its name, so that a fault in it is reported."""
+    with (
+        suppress(ValueError, OSError, EOFError, zlib.error),
+        (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file,
+    ):
+        opening = file.read(_OPENING_BYTES).decode("utf-8-sig", "replace").lstrip("[ \t\r\n")
+        if isinstance(item := json.JSONDecoder().raw_decode(opening)[0], dict):
+            for kind, keys in _KEYS.items():
+                if keys <= item.keys():
+                    return kind
+    return named[1] if (named := _KIND_IN_NAME.search(path.name)) else None
+
+
+def supervisions_beside(recordings: Path) -> Path | None:
+    """Those of the matching name; or, where the name does not say `recordings`, the folder's only ones."""
+    if "recordings" in recordings.name:
+        path = recordings.with_name(recordings.name.replace("recordings", "supervisions"))
+        return path if path.exists() else None
+    if len(found := _manifests_in(recordings.parent, "supervisions")) > 1:
+        raise CrossdiarError(
+            f"{recordings}: has {some_of(file.name for file in found)} beside it; "
+            "name the pair X_recordings and X_supervisions"
+        )
+    return found[0] if found else None
+
+
+def read_manifests(path: Path, labels: bool = True) -> DataFolder:
+    """Read cuts, or recordings with their supervisions."""
     import lhotse
 
-    supervisions_path = path.with_name(path.name.replace("recordings", "supervisions"))
-    regions = defaultdict(list)
+    regions, channels = defaultdict(list), defaultdict[str, set[int]](set)
     try:
-        if "recordings" in path.name:
+        if _kind_of(path) == "recordings":
             recordings = _load(lhotse.RecordingSet, path)
-            supervisions = _load(lhotse.SupervisionSet, supervisions_path) if supervisions_path.exists() else []
+            beside = labels and supervisions_beside(path)
+            supervisions = _load(lhotse.SupervisionSet, beside) if beside else []
         else:
             cuts = _load(lhotse.CutSet, path)
             recordings = list({cut.recording.id: cut.recording for cut in cuts}.values())
-            placed = (each.with_offset(cut.start) for cut in cuts for each in cut.supervisions)
+            placed = (each.with_offset(cut.start) for cut in cuts for each in cut.supervisions if labels)
             supervisions = list({each.id: each for each in placed}.values())
             for cut in cuts:
                 regions[as_id(cut.recording.id)].append((cut.start, cut.end))
-        folder = from_lhotse(recordings, supervisions, path)
-    except (ValueError, TypeError, KeyError, AttributeError, AssertionError, EOFError, BadGzipFile) as error:
+                channels[cut.recording.id].update(_channels_of(cut))
+        folder = from_lhotse(recordings, supervisions, path, channels)
+    except (ValueError, TypeError, KeyError, AttributeError, AssertionError, EOFError, gzip.BadGzipFile) as error:
         raise CrossdiarError(f"{path}: not a lhotse manifest of recordings or of unmixed cuts ({error!r})") from None
     segments, folder.turns = folder.turns, {}
     adopt_segments(folder, segments, {as_id(each.id): each.duration for each in recordings})
-    if path.name == "recordings.jsonl.gz" and path.with_name("uem").exists():
+    if labels and path.name == "recordings.jsonl.gz" and path.with_name("uem").exists():
         folder.regions = read_uem(path.with_name("uem"))
     else:
         folder.regions = {name: join_regions(its_regions) for name, its_regions in regions.items()}
     return folder
+
+
+def _channels_of(item: Any) -> list[int]:
+    return item.channel if isinstance(item.channel, list) else [item.channel]
 
 
 def _load(kind: Any, path: Path) -> list[Any]:
@@ -68,13 +114,19 @@ def _load(kind: Any, path: Path) -> list[Any]:
     return [] if manifest is None else list(manifest)  # None stands for an empty one
 
 
-def from_lhotse(recordings: Iterable[Any], supervisions: Iterable[Any], origin: Path) -> DataFolder:
-    """A recording's channels are mixed down, and its supervisions become turns if they all name a speaker."""
+def from_lhotse(
+    recordings: Iterable[Any],
+    supervisions: Iterable[Any],
+    origin: Path,
+    cut_channels: Mapping[str, set[int]] | None = None,
+) -> DataFolder:
+    """Supervisions become turns if they all name a speaker. All channels are mixed down, or those that cuts take."""
     by_name: dict[str, Any] = {}
     for recording in recordings:
         if (other := by_name.setdefault(as_id(recording.id), recording)) != recording:
             raise CrossdiarError(f"{origin}: {other.id!r} and {recording.id!r} would have the same id; rename one")
-    folder = DataFolder(origin, {name: _mixed_source(each, origin) for name, each in by_name.items()})
+    audio = {name: _mixed_source(each, origin, (cut_channels or {}).get(each.id)) for name, each in by_name.items()}
+    folder = DataFolder(origin, audio)
     segments: dict[str, list[Turn]] = defaultdict(list)
     channels: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     nameless = set()
@@ -84,7 +136,7 @@ def from_lhotse(recordings: Iterable[Any], supervisions: Iterable[Any], origin: 
             nameless.add(name)
         elif each.end > max(each.start, 0):
             segments[name].append(Turn(max(each.start, 0), each.end, speaker))
-            channels[name][speaker].update(each.channel if isinstance(each.channel, list) else [each.channel])
+            channels[name][speaker].update(_channels_of(each))
     if incomplete := sorted(nameless & segments.keys()):
         log.warning("%s: some supervisions of %s name no speaker, so none is used", origin, some_of(incomplete))
     folder.turns = {name: sorted(turns) for name, turns in segments.items() if name not in nameless}
@@ -106,24 +158,27 @@ def _microphones(recording: Any, origin: Path) -> dict[int, Microphone]:
 
 
 def _source(source: Any, origin: Path) -> AudioSource:
-    return str(source.source) if source.type == "command" else parse_wav_entry(str(source.source), origin)
+    return as_command(str(source.source)) if source.type == "command" else locate(Path(str(source.source)), origin)
 
 
-def _mixed_source(recording: Any, origin: Path) -> AudioSource:
+def _mixed_source(recording: Any, origin: Path, channels: Collection[int] | None) -> AudioSource:
     for transform in recording.transforms or []:
         name = transform["name"] if isinstance(transform, dict) else type(transform).__name__
         if name != "Resample":
             raise CrossdiarError(f"{origin}: {recording.id} has the transform {name}; save its audio with lhotse first")
-    kinds = [source.type for source in recording.sources]
+    used = [source for source in recording.sources if not channels or {*source.channels} & {*channels}]
+    kinds = [source.type for source in used]
     if kinds != ["command"] and set(kinds) != {"file"}:
         raise CrossdiarError(f"{origin}: {recording.id} has sources of type {some_of(kinds)}; files are needed")
-    sources = [_source(source, origin) for source in recording.sources]
-    return sources[0] if len(sources) == 1 else wav_command(sources)
-
-
-def wav_command(files: Sequence[AudioSource], channel: int | None = None) -> str:
-    """A wav.scp command that mixes files down, or picks a channel (from 1)."""
-    return shlex.join(["crossdiar", "wav", *(["--channel", str(channel)] if channel else []), *map(str, files)])
+    sources = [_source(source, origin) for source in used]
+    if not channels or all({*source.channels} <= {*channels} for source in used):
+        return sources[0] if len(sources) == 1 else wav_command(sources)
+    places = {tuple(place for place, own in enumerate(source.channels, 1) if own in channels) for source in used}
+    if len(places) > 1:
+        raise CrossdiarError(
+            f"{origin}: the cuts of {recording.id} take other channels of each file; save their audio first"
+        )
+    return wav_command(sources, places.pop())
 
 
 def write_manifests(folder: DataFolder, path: Path) -> None:
@@ -160,12 +215,10 @@ def _recording(name: str, source: AudioSource, seconds: float) -> Any:
 
     from crossdiar.data.audio import is_plain_mono, native_rate
 
-    if isinstance(source, str):
-        entry = lhotse.AudioSource("command", [0], f"({source}) | crossdiar wav /dev/stdin")
-    elif is_plain_mono(source):
-        entry = lhotse.AudioSource("file", [0], str(source))
-    else:
-        entry = lhotse.AudioSource("command", [0], wav_command([source]))
     rate = native_rate(source)
     samples = round(seconds * rate)
+    if isinstance(source, Path) and is_plain_mono(source, samples):
+        entry = lhotse.AudioSource("file", [0], str(source))
+    else:
+        entry = lhotse.AudioSource("command", [0], str(wav_command([source])))
     return lhotse.Recording(name, [entry], rate, samples, samples / rate)

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError
-
-# A file, or a shell command that prints audio. Only a wav.scp or a manifest can make a command.
-AudioSource = Path | str
+from crossdiar.data.commands import as_command, file_or_entry, wav_command
+from crossdiar.data.rttm import COMMENT_MARKS
+from crossdiar.data.source_kinds import ArkEntry
+from crossdiar.data.source_kinds import AudioSource as AudioSource
 
 AUDIO_SUFFIXES = frozenset(
     {
         *(".wav", ".w64", ".rf64", ".flac", ".sph", ".nist", ".aif", ".aiff", ".aifc", ".au", ".caf", ".wv"),
         *(".mp3", ".mp2", ".ogg", ".oga", ".opus", ".m4a", ".m4b", ".aac", ".ac3", ".amr", ".wma", ".mka", ".weba"),
-        *(".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".3gp", ".mpg", ".wmv"),
+        *(".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".3gp", ".mpg", ".wmv", ".flv", ".m2ts", ".mpeg"),
+        *(".gsm", ".awb", ".3ga", ".spx", ".ape", ".shn"),
     }
 )
 
@@ -28,7 +30,7 @@ def label_kind(path: Path) -> str | None:
     return kind if kind in ("rttm", "uem") else None
 
 
-def walk_files(folder: Path, skip: Sequence[str] = ()) -> Iterator[Path]:
+def walk_files(folder: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
     """Files below a folder in a fixed order, through links. Hidden ones, such as macOS's `._x.wav`, are left out."""
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_raise_if_forbidden, followlinks=True):
@@ -36,8 +38,8 @@ def walk_files(folder: Path, skip: Sequence[str] = ()) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skip)
         base = Path(parent)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and not skip(base / name))
         yield from (base / name for name in sorted(names) if not name.startswith("."))
 
 
@@ -47,8 +49,9 @@ def _raise_if_forbidden(error: OSError) -> None:
 
 
 def as_id(name: str) -> str:
-    """Kaldi's tables and RTTM split on white space."""
-    return "_".join(name.split())
+    """Kaldi's tables and RTTM split on white space, and a UEM's line must not start as a comment or a BOM does."""
+    text = "_".join(name.split()) or "_"
+    return f"_{text[1:]}" if text.startswith((*COMMENT_MARKS, "\ufeff")) else text
 
 
 def name_recordings(files: Sequence[Path]) -> dict[str, Path]:
@@ -77,21 +80,32 @@ def _distinct(files: Sequence[Path], name: Callable[[Path], str]) -> dict[str, P
 
 
 def parse_wav_entry(entry: str, table: Path) -> AudioSource:
-    """What follows the id in a wav.scp.
+    """What follows the id in a wav.scp: a command and `|`, a file, or `ARCHIVE:OFFSET`."""
+    if entry.endswith("|"):
+        return as_command(entry[:-1].strip())
+    if isinstance(source := file_or_entry(entry), ArkEntry):
+        return ArkEntry(locate(source.path, table), source.offset)
+    return locate(source, table)
+
+
+def locate(path: Path, table: Path) -> Path:
+    """The file that a table names.
 
     A relative path starts at the working directory, as in Kaldi, or else at the nearest folder above the table
     from which it leads to a file: that finds the recipe the table was made in.
     """
-    if entry.endswith("|"):
-        return entry[:-1].strip()
-    if (path := Path(entry)).is_absolute():
+    if path.is_absolute():
         return path
     bases = [Path.cwd(), *table.absolute().parents]
     return next((base / path for base in bases if (base / path).is_file()), path.absolute())
 
 
 def wav_entry(source: AudioSource) -> str:
-    entry = str(source.absolute()) if isinstance(source, Path) else f"{source} |"
+    if isinstance(source, Path):
+        source = source.absolute()
+        if source.name.endswith("|") or source.name[-1:].isspace():  # it would be read back as a command, or cut
+            source = wav_command([source])
+    entry = f"{source} |" if isinstance(source, str) else str(source)
     if len(entry.splitlines()) > 1:
         raise CrossdiarError(f"{entry!r}: a wav.scp cannot hold a name with a line break; rename the file")
     _require_utf8(entry)

@@ -1,6 +1,6 @@
 """UEM files: the regions of each recording that are labelled and scored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError
@@ -10,12 +10,15 @@ from crossdiar.data.rttm import COMMENT_MARKS, parse_seconds
 Region = tuple[float, float]
 
 
-def read_uem(*paths: Path) -> dict[str, list[Region]]:
-    """Each recording's regions, in time order, with those that overlap or touch joined."""
+def read_uem(*paths: Path, ids: Container[str] = ()) -> dict[str, list[Region]]:
+    """Each recording's regions, in time order, with those that overlap or touch joined.
+
+    A line that starts with one of the `ids` is no comment, whatever that id starts with.
+    """
     regions: dict[str, list[Region]] = {}
     for path in paths:
         for number, fields in enumerate(map(str.split, read_text(path).split("\n")), 1):
-            if fields and not fields[0].startswith(COMMENT_MARKS):
+            if fields and (fields[0] in ids or not fields[0].startswith(COMMENT_MARKS)):
                 try:
                     regions.setdefault(fields[0], []).append(_region_in(fields))
                 except ValueError as error:

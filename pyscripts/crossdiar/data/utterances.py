@@ -1,5 +1,6 @@
 """A data folder as verification sees it: utterances of one speaker each, some with a known domain."""
 
+import logging
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,12 +11,15 @@ import numpy as np
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.audio import read_audio
-from crossdiar.data.kaldi import read_segments, read_table
+from crossdiar.data.commands import wav_command
+from crossdiar.data.kaldi import read_segment_channels, read_segments, read_table
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.outputs import written_files
-from crossdiar.data.sources import AudioSource
+from crossdiar.data.sources import AudioSource, parse_wav_entry
 
 DOMAINS = "utt2domain"
+
+log = logging.getLogger(__name__)
 
 
 class Utterance(NamedTuple):
@@ -49,7 +53,11 @@ class Utterances:
 
 def open_utterances(path: Path) -> Utterances:
     """Kaldi's segments where there are any, and else whole recordings."""
-    folder = open_folder(path)
+    try:
+        folder = open_folder(path)
+    except CrossdiarError as error:  # embedding needs no labels, and what needs speakers says that it lacks them
+        folder = open_folder(path, labels=False)
+        log.warning("warning: the labels are not used: %s", error)
     audio = {name: Utterance(source) for name, source in folder.audio.items()}
     speakers = {name: turns[0].speaker for name, turns in folder.turns.items() if turns} | folder.speakers
     found = Utterances(audio, speakers, {name: name for name in audio})
@@ -62,6 +70,10 @@ def open_utterances(path: Path) -> Utterances:
             read_table(path / "utt2spk") if (path / "utt2spk").exists() else {},
             {name: recording for name, (recording, *_) in segments.items()},
         )
+        entries = read_table(path / "wav.scp")
+        for name, (recording, channel) in read_segment_channels(path / "segments").items():
+            source = wav_command([parse_wav_entry(entries[recording], path / "wav.scp")], [channel])
+            found.audio[name] = found.audio[name]._replace(source=source)
     else:
         root = path.absolute()
         files = {name: file for name, file in folder.audio.items() if isinstance(file, Path)}

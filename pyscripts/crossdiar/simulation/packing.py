@@ -117,8 +117,8 @@ def pack_sounds(
     source: Path, out: Path, sample_rate: int, as_responses: bool, shard: Shard = WHOLE, also: Path | None = None
 ) -> None:
     """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
-    folder = open_folder(source)
-    for name, audio in open_folder(also).audio.items() if also else []:
+    folder = open_folder(source, labels=False)
+    for name, audio in open_folder(also, labels=False).audio.items() if also else []:
         folder.audio[f"{name} again" if name in folder.audio else name] = audio
 
     def load(name: str) -> np.ndarray:
