@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crossdiar.data.commands import file_or_entry
 from crossdiar.data.manifests import find_manifest, supervisions_beside
-from crossdiar.data.source_kinds import ArkEntry
+from crossdiar.data.source_kinds import ArkEntry, AudioSource
 from crossdiar.data.sources import is_audio, parse_wav_entry, walk_files
 
 LARGEST_READ = 1 << 20
@@ -58,14 +58,18 @@ def _listed_audio(table: Path) -> list[str]:
         return []
     marks = []
     for line in table.read_text(encoding="utf-8-sig", errors="replace").splitlines():
-        source = parse_wav_entry(line.strip().split(maxsplit=1)[-1], table) if line.strip() else ""
-        named = map(file_or_entry, _words(source)) if isinstance(source, str) else [source]
-        for file in named:
-            if isinstance(file, ArkEntry):
-                marks.append(_mark(file.path))
-            elif isinstance(file, Path) and (file is source or is_audio(file)):
-                marks.append(_mark(file))
+        if line.strip():
+            marks += source_marks(parse_wav_entry(line.strip().split(maxsplit=1)[-1], table))
     return marks
+
+
+def source_marks(source: AudioSource) -> list[str]:
+    """Of a file or an archive, or of those among a command's words."""
+    if isinstance(source, str):
+        files = [file for file in map(file_or_entry, _words(source)) if isinstance(file, ArkEntry) or is_audio(file)]
+    else:
+        files = [source] if isinstance(source, Path | ArkEntry) else []
+    return [_mark(file.path if isinstance(file, ArkEntry) else file) for file in files]
 
 
 def _words(command: str) -> list[str]:

@@ -63,7 +63,7 @@ def read_audacity(path: Path) -> list[Turn]:
 def _are_titles(labels: Sequence[Turn]) -> bool:
     """In a conversation somebody soon talks again. Chapters each come once, and tend to be long and back to back."""
     texts = [label.speaker for label in labels]
-    if len(set(texts)) < len(texts) or all(map(_NUMBERED.fullmatch, texts)):
+    if len(set(texts) - {""}) < len(texts) or all(map(_NUMBERED.fullmatch, texts)):
         return False
     back_to_back = all(abs(after.start - before.end) < 0.1 for before, after in pairwise(labels))
     are_phrases = any(" " in text for text in texts)

@@ -1,4 +1,4 @@
-"""The commands of a wav.scp or a manifest. A shell runs one only when allowed; those that just read a file need none."""
+"""The commands of a wav.scp or a manifest. A shell runs one only when allowed; those that just read need none."""
 
 import os
 import re

@@ -56,7 +56,7 @@ def without_crosstalk(speech: np.ndarray, meters: Sequence[Meter]) -> np.ndarray
 
 
 def _are_same(first: np.ndarray, second: np.ndarray) -> bool:
-    """Levels in dB, (frames,). One is a copy at any gain; or they are equal where loud, as a lossy codec leaves them."""
+    """Levels in dB, (frames,). One is a copy at any gain, or they are equal where loud, as after a codec."""
     louder, difference = np.maximum(first, second), first - second
     sounding, loud = louder > louder.max() - _FAINTEST_LEAK_DB, louder >= np.percentile(louder, 99) - _LOUD_DB
     low, high = np.percentile(difference[sounding], [1, 99])

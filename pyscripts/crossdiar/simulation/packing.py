@@ -4,7 +4,6 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +13,15 @@ from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.shard import WHOLE, Shard
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio
-from crossdiar.data.checks import each_recording, fit_turns
+from crossdiar.data.checks import fit_turns
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import covers_recording, speakers_in
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.speech_detection import detect_speech
-from crossdiar.simulation.bank import Session, write_part
+from crossdiar.fingerprints import digest, source_marks
+from crossdiar.simulation.bank import Session
 from crossdiar.simulation.responses import align_response
+from crossdiar.simulation.resuming import Sessions, pack_recordings
 
 SHORTEST_UTTERANCE_SECONDS = 0.1
 
@@ -34,22 +35,26 @@ def pack_speech(
     folder = open_folder(source)
     names = _with_known_speakers(folder)
     silent = []
-    speakers: set[str] = set()
 
-    def sessions() -> Iterator[tuple[Session, list[np.ndarray]]]:
-        for name, found in each_recording(shard.of(names), partial(_utterances, folder, sample_rate), "packing speech"):
-            if not found:
-                silent.append(name)
-            speakers.update(found)
-            for speaker, clips in found.items():
-                for speed in speeds:
-                    yield Session(speaker, speed, name), [at_speed(clip, speed) for clip in clips]
+    def pack(name: str) -> Sessions:
+        if not (found := _utterances(folder, sample_rate, name)):
+            silent.append(name)
+        return [
+            (Session(speaker, speed, name), [at_speed(clip, speed) for clip in clips])
+            for speaker, clips in found.items()
+            for speed in speeds
+        ]
 
-    samples = write_part(out, shard, sample_rate, sessions())
+    def mark(name: str) -> str:
+        heard = _by_microphone(folder, name)
+        sources = [(str(source), source_marks(source), channel, turns) for (source, channel), turns in heard.items()]
+        return digest([sample_rate, list(speeds), sources])
+
+    samples, sessions = pack_recordings(out, shard, sample_rate, shard.of(names), pack, mark)
     if silent:
         log.warning("%s: found no speech in %s", source, some_of(silent))
     hours = samples / sample_rate / sum(1 / speed for speed in speeds) / 3600
-    counts = (len(speakers), len(shard.of(names)))
+    counts = (len({session.speaker for session in sessions}), len(shard.of(names)))
     log.info("%s: %.2f h of speech, %d speakers, %d recordings (job %d of %d)", source, hours, *counts, *shard)
 
 
@@ -121,13 +126,16 @@ def pack_sounds(
     for name, audio in open_folder(also, labels=False).audio.items() if also else []:
         folder.audio[f"{name} again" if name in folder.audio else name] = audio
 
-    def load(name: str) -> np.ndarray:
+    def pack(name: str) -> Sessions:
         samples, _ = read_audio(folder.audio[name], sample_rate, channel=1 if as_responses else None)
         if not samples.any():
             raise CrossdiarError(f"{folder.audio[name]}: is silent")
-        return align_response(samples, sample_rate) if as_responses else samples / np.abs(samples).max()
+        clip = align_response(samples, sample_rate) if as_responses else samples / np.abs(samples).max()
+        return [(Session("", 1, name), [clip])]
+
+    def mark(name: str) -> str:
+        return digest([sample_rate, as_responses, str(folder.audio[name]), source_marks(folder.audio[name])])
 
     names = shard.of(sorted(folder.audio))
-    sessions = ((Session("", 1, name), [clip]) for name, clip in each_recording(names, load, "packing"))
-    write_part(out, shard, sample_rate, sessions)
+    pack_recordings(out, shard, sample_rate, names, pack, mark)
     log.info("%s: %d %s (job %d of %d)", source, len(names), "responses" if as_responses else "noises", *shard)
