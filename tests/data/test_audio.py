@@ -6,8 +6,8 @@ import pytest
 import soundfile
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.data import audio
-from crossdiar.data.audio import measure_seconds, read_audio, to_int16
+from crossdiar.data import clock, decoding
+from crossdiar.data.audio import as_audio, measure_seconds, read_audio, to_int16
 from crossdiar.data.speech_detection import detect_speech
 from data.samples import RATE, crossdiar, save, save_with_ffmpeg, share_near, talk
 from support import need_program, run
@@ -64,7 +64,7 @@ def test_a_streamed_file_has_no_length_in_its_header(container):
     need_program("sox")
     command = f"sox -V1 -t s16 -r {RATE} - -t {container} -"
     streamed = subprocess.run(command.split(), input=to_int16(talk()).tobytes(), capture_output=True, check=True)
-    assert sum(len(block) for block, _ in audio._decode_file(io.BytesIO(streamed.stdout), command)) == 4 * RATE
+    assert len(read_audio(as_audio(streamed.stdout, None))[0]) == 4 * RATE
 
 
 def test_a_wav_whose_recorder_never_filled_in_the_length(tmp_path):
@@ -97,7 +97,7 @@ def test_files_joined_end_to_end(tmp_path, name, codec):
 def test_blocks_leave_no_seams(tmp_path, monkeypatch):
     path = save(tmp_path / "a.wav", rate=44100)
     whole, _ = read_audio(path, RATE)
-    monkeypatch.setattr(audio, "_BLOCK_FRAMES", 1000)
+    monkeypatch.setattr(decoding, "BLOCK_FRAMES", 1000)
     assert len(whole) == 4 * RATE
     np.testing.assert_allclose(read_audio(path, RATE)[0], whole, atol=1e-6)
 
@@ -126,7 +126,7 @@ def test_a_file_of_no_samples_keeps_its_rate(tmp_path):
         ("empty.wav", lambda path: path.touch(), "not audio"),
         ("page.mp3", lambda path: path.write_text("<html>Not found</html>"), "not audio"),
         ("nan.wav", lambda path: save(path, np.array([0, np.nan]), subtype="FLOAT"), "NaN"),
-        ("cut.flac", lambda path: path.write_bytes(save(path).read_bytes()[:9000]), "damaged"),
+        ("cut.flac", lambda path: path.write_bytes(save(path).read_bytes()[:500]), "damaged"),
         ("mute.mp4", lambda path: save_with_ffmpeg(path, None, None, None, video=True), "no audio track"),
     ],
 )
@@ -137,7 +137,7 @@ def test_bad_files_are_named_with_the_cause(tmp_path, name, make, cause):
 
 
 def test_the_limit_on_length(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio, "MAX_HOURS", 1 / 3600)
+    monkeypatch.setattr(clock, "MAX_HOURS", 1 / 3600)
     with pytest.raises(CrossdiarError, match="longer than the limit"):
         measure_seconds(save(tmp_path / "a.wav"))
 

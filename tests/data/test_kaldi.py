@@ -22,9 +22,9 @@ def kaldi(tmp_path):
     return make
 
 
-def prepare(source):
+def prepare(source, *options):
     out = source.with_name(f"{source.name}-out")
-    assert crossdiar("prepare", source, out) == 0
+    assert crossdiar("prepare", source, out, *options) == 0
     assert_valid_for_kaldi(out)
     return open_folder(out)
 
@@ -111,9 +111,9 @@ def test_sox_pipes_that_work_warn_and_fail(kaldi, tmp_path, refusal):
     need_program("sox")
     audio = shlex.quote(str(tmp_path / "my audio" / "a.wav"))
     pipes = [f"works sox {audio} -r 16k -t wav - |", f"warns sox {audio} -t wav - vol 30|"]
-    assert prepare(kaldi(wav_scp=pipes)).durations == {"warns": 4, "works": 4}
+    assert prepare(kaldi(wav_scp=pipes), "--allow-commands").durations == {"warns": 4, "works": 4}
     source = kaldi(wav_scp=[*pipes, "fails sox gone.wav -t wav - | cat |"])
-    message = refusal("prepare", source, tmp_path / "out")
+    message = refusal("prepare", source, tmp_path / "out", "--allow-commands")
     assert "1 of 3 recordings" in message and "fails: " in message and "can't open input file `gone.wav'" in message
 
 

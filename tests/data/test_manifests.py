@@ -93,13 +93,13 @@ def test_lhotse_loads_the_audio_that_we_export(tmp_path):
     pipe = f"true; cat {shlex.quote(str(files['stereo']))}"
     wav_scp = [*(f"{name} {file}" for name, file in files.items()), f"pipe {pipe} |"]
     source = write_files(tmp_path / "data", wav_scp=wav_scp, rttm=rttm("plain", [(1, 4.005, "A")]))
-    assert crossdiar("export", source, tmp_path / "out") == 0
+    assert crossdiar("export", source, tmp_path / "out", "--allow-commands") == 0
 
     recordings = lhotse.load_manifest(tmp_path / "out" / "recordings.jsonl.gz")
     lhotse.validate_recordings_and_supervisions(
         recordings, lhotse.load_manifest(tmp_path / "out/supervisions.jsonl.gz")
     )
-    for name, ours in {**files, "pipe": pipe}.items():
+    for name, ours in {**files, "pipe": files["stereo"]}.items():
         np.testing.assert_allclose(recordings[name].load_audio(), [read_audio(ours)[0]], atol=1e-4)
 
 

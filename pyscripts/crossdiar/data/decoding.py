@@ -37,12 +37,16 @@ def decode_file(file: IO[bytes], name: object, track: int | None = None, offset:
 
 
 def holds_audio(path: Path) -> bool:
-    """Whether the file opens with sound that decodes."""
+    """Whether a second of it decodes, or all of it. In any bytes a decoder may find a stray frame."""
     from crossdiar.data.containers import SeveralTracks
 
     try:
         with path.open("rb") as file:
-            return len(next(_Reader(file, path, None).blocks(0, to_the_end=False))[0]) > 0
+            reader, seconds = _Reader(file, path, None), 0.0
+            for block, rate in reader.blocks(0, to_the_end=False):
+                if (seconds := seconds + len(block) / rate) > 1:
+                    return True
+            return seconds > 0 and not reader.remarks
     except (SeveralTracks, PermissionError):
         return True  # the error comes when it is read
     except CrossdiarError:
