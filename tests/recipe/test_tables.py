@@ -9,6 +9,7 @@ from crossdiar.cli.main import main
 from crossdiar.models.folder import read_config
 from support import ENV, ROOT
 from toys import TINY_YAML, write_speakers
+from writing_support import assert_keeps_the_rule
 
 SYSTEMS = {
     "cb.yaml": "model: {architecture: cb}",
@@ -50,7 +51,7 @@ def run_with_jobs_here(queue, home, *arguments):
     assert script.returncode == 0
 
 
-def test_one_command_makes_every_table(toy, tmp_path):
+def test_one_command_makes_every_table(toy, tmp_path, capsys):
     (home := tmp_path / "my home").mkdir()
     for name, text in {**SYSTEMS, "tiny.yaml": TINY_YAML}.items():
         (home / name).write_text(text)
@@ -83,3 +84,7 @@ def test_one_command_makes_every_table(toy, tmp_path):
     assert (saved("sc-bsac-mean").adaptation.pooling, saved("sc-bsac-mean").adaptation.head_rate_factor) == ("mean", 3)
     unlabelled = saved("sc-bsac-unlabelled").provenance
     assert (unlabelled.method, unlabelled.target_labels, unlabelled.tuned_on) == ("dann", False, "source-dev")
+
+    for name in "results.md", "results.json":
+        (home / "exp" / name).unlink()
+    assert_keeps_the_rule(["tables", home / "exp", "--seeds", 1], home / "exp", capsys)

@@ -192,3 +192,25 @@ def test_no_results_unless_dscore_agrees(exp, report, dscore, change, message):
     assert (status, table) == (1, "")
     assert message in notes
     assert not (exp / "results.json").exists()
+
+
+@pytest.mark.parametrize("where", [".", "elsewhere"])
+def test_a_report_that_is_up_to_date_outlives_a_failure(exp, report, where):
+    options = ["--out", exp / where] * (where != ".")
+    report(*options)
+    before = [(exp / where / name).read_text() for name in ("results.json", "report.html")]
+    assert report(*options, sets=["misspelt"])[0] == 1
+    assert [(exp / where / name).read_text() for name in ("results.json", "report.html")] == before
+
+
+def test_the_recipes_copy_of_a_report_counts_as_ours(exp, report):
+    def publish():
+        report("--out", exp / "report")
+        for name in "results.json", "report.html":
+            (exp / name).write_bytes((exp / "report" / name).read_bytes())
+
+    publish()
+    assert report(sets=["source"])[0] == 0
+    publish()
+    (exp / "fbank/target/rttm").write_text("damaged")
+    assert report()[0] == 1 and not (exp / "results.json").exists()

@@ -20,10 +20,11 @@ from crossdiar.adaptation.target import Target
 from crossdiar.adaptation.teacher import clear_speech_seconds, segment_excerpts
 from crossdiar.config import ComputeConfig, Config
 from crossdiar.core.errors import CrossdiarError, Diverged
-from crossdiar.core.files import locked
-from crossdiar.core.model_files import HISTORY, check_model_folder, new_model
+from crossdiar.core.files import locked, read_text, write_text
+from crossdiar.core.model_files import HISTORY, RUN, check_model_folder, model_files, new_model
 from crossdiar.core.overwriting import Conflict, Rule, writing_by
 from crossdiar.core.private import private_folder
+from crossdiar.core.written import checksum
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import as_id
 from crossdiar.fingerprints import digest, fingerprint
@@ -81,9 +82,14 @@ def _adapt(request: Request, config: Config | None) -> Report:
 def _finished(out: Path, job: str) -> Report | None:
     with suppress(CrossdiarError, FileNotFoundError):  # whatever else lies there is for check_model_folder to judge
         read_config(out)
-        if (report := read_report(out)).job == job:
+        unchanged = not (out / RUN).is_file() or read_text(out / RUN) == _checksums(out)
+        if unchanged and (report := read_report(out)).job == job:
             return report
     return None
+
+
+def _checksums(model: Path) -> str:
+    return digest([checksum(file) for file in model_files(model) if file.name not in (HISTORY, RUN)])
 
 
 @contextmanager
@@ -116,6 +122,7 @@ def _save(out: Path, candidate: Candidate, target: Target, report: Report, domai
     if (history := candidate.eend_folder / HISTORY).exists():
         shutil.copyfile(history, out / HISTORY)
     report.save(out)
+    write_text(out / RUN, _checksums(out))
 
 
 def _refuse(request: Request, parts: frozenset[str], domain: str) -> None:
