@@ -3,11 +3,12 @@
 import io
 import shlex
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from lhotse import AudioSource, Recording
+from lhotse import AudioSource, Recording, RecordingSet
 
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import read_audio
@@ -98,6 +99,11 @@ def test_a_file_whose_name_ends_as_a_command_does_stays_a_file(tmp_path):
     save(tmp_path / "in" / "x; touch ran |", format="WAV")
     assert crossdiar("prepare", "in", "data") == crossdiar("prepare", "data", "again", "--allow-commands") == 0
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_manifests_name_is_never_run(tmp_path):
+    RecordingSet([Recording.from_file(tmp_path / "a.wav")]).to_file(tmp_path / "pipe:touch ran; recordings.jsonl")
+    assert list(open_folder(Path()).audio) == ["a"] and not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("first", ["cat long.wav", "crossdiar wav long.wav"])

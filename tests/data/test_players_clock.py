@@ -80,6 +80,13 @@ def test_a_video_whose_sound_starts_late(diarize):
     assert_turns(diarize(ffmpeg(*VIDEO, "-itsoffset", 5, "-i", "AB.wav", "-ar", 44100, "x.mp4")), (5, 5))
 
 
+@pytest.mark.parametrize("ending", ["ts", "mpg", "flv", "mkv"])
+def test_sound_that_starts_later_than_a_decoder_looks(ending, tmp_path):
+    video = ("-f", "lavfi", "-i", "color=size=16x16:rate=25:duration=130")
+    path = ffmpeg(*video, "-itsoffset", 120, "-i", "AB.wav", "-ar", 44100, "-max_interleave_delta", 0, f"x.{ending}")
+    assert delay_of_the_end(tmp_path / path) == pytest.approx(120, abs=0.05)
+
+
 @pytest.mark.parametrize("ending", ["m4a", "mp3", "opus", "webm", "ogg", "ts"])
 def test_priming_and_a_clock_that_starts_late_shift_nothing(ending, tmp_path, caplog):
     assert delay_of_the_end(tmp_path / ffmpeg("-i", "AB.wav", "-ar", 48000, f"x.{ending}")) == pytest.approx(

@@ -26,6 +26,7 @@ from crossdiar.data.source_kinds import (
     Samples,
     Stream,
     Track,
+    as_float,
     file_source,
     on_track,
     seekable_copy,
@@ -209,9 +210,8 @@ def _open(source: Path | str | ArkEntry | Stream, stack: ExitStack) -> IO[bytes]
 def _split_array(samples: Samples) -> Blocks:
     frames, size = samples.frames, decoding.BLOCK_FRAMES
     refuse_too_long(len(frames) / samples.rate, samples)
-    scale = np.float32(-1 / np.iinfo(frames.dtype).min if frames.dtype.kind == "i" else 1)
     for first in range(0, max(len(frames), 1), size):
-        yield frames[first : first + size].astype(np.float32) * scale, samples.rate
+        yield as_float(frames[first : first + size].copy()), samples.rate
 
 
 def _mix(mix: Mix) -> Blocks:

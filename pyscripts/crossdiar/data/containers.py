@@ -11,12 +11,14 @@ import numpy as np
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data import clock
 from crossdiar.data.clock import DRIFT_SECONDS, Clock, refuse_too_long
+from crossdiar.data.source_kinds import as_float
 
-BLOCK_FRAMES = 1 << 15
+BLOCK_FRAMES = 1 << 17
 _COMFORT_NOISE_BYTES = 8  # AMR marks pauses with packets this small, which FFmpeg does not decode
 _UNTIMED = ("mp3", "aac")  # their frames carry no times, and FFmpeg's count goes wrong at damage or a new sample rate
 _LARGEST_FRAME = 2881  # bytes, of MP3
 _TAG = re.compile(rb"ID3[\2-\4]\0.([\0-\x7f]{4})|^\0*(?:TAG|LYRICS)|APETAGEX", re.DOTALL)
+_FAR_PROBE = {"analyzeduration": str(3600 * av.time_base), "probesize": str(1 << 29)}
 _FLAGS = av.format.Flags
 
 
@@ -24,12 +26,20 @@ class SeveralTracks(CrossdiarError):
     """A file has more than one sound track, and none was picked."""
 
 
-def open_container(file: IO[bytes], kind: str | None = None) -> Any:
+def open_container(file: IO[bytes], kind: str | None = None, far: bool = False) -> Any:
+    """A broadcast stream declares a track only as it starts. With `far`, FFmpeg reads on until it knows them all."""
     # With no protocol allowed, a playlist that poses as audio cannot open other files or addresses.
-    options = {"protocol_whitelist": "none"}
+    options = {"protocol_whitelist": "none", **(_FAR_PROBE if far else {})}
     # Tags are often not UTF-8. From version 19, PyAV lets them pass unasked.
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     return av.open(file, "r", format=kind, container_options=options, **lenient)
+
+
+def may_hide_sound(container: Any) -> bool:
+    """Whether a video has a sound track, or might have, that starts later than FFmpeg has looked."""
+    streams = container.streams
+    unknown = any(stream.codec_context and not stream.codec_context.sample_rate for stream in streams.audio)
+    return bool(streams.video) and (unknown or not streams.audio)
 
 
 def pick_track(container: Any, track: int | None, name: object) -> Any:
@@ -74,7 +84,11 @@ def refuse_long_container(container: Any, name: object) -> None:
 class TrackDecoder:
     """Iterate over it for blocks of (frames, channels) float32 with their sample rate. Both may change on the way."""
 
-    def __init__(self, container: Any, stream: Any, name: object, position: float = 0) -> None:
+    def __init__(
+        self, container: Any, stream: Any, name: object, position: float = 0, block_frames: int = BLOCK_FRAMES
+    ) -> None:
+        """`position` is the time at which the container starts, in seconds."""
+        self._block_frames = block_frames
         self._container, self._stream, self._name = container, stream, name
         self._origin, self._start = (container.start_time or 0) / av.time_base, position
         stated_end = self._origin + container.duration / av.time_base if container.duration else math.inf
@@ -102,7 +116,7 @@ class TrackDecoder:
                 waiting.write(frame)
             if step < 0 and (overlap := min(round(-step * rate), waiting.samples)):
                 waiting.read(overlap)
-            if waiting.samples >= BLOCK_FRAMES:
+            if waiting.samples >= self._block_frames:
                 yield from _drain(waiting)
         yield from _drain(waiting)
         missing = max(self._stated_seconds() - (self.clock.position - self._start), self.clock.damaged_seconds)
@@ -178,9 +192,14 @@ def _tag_bytes(length: bytes) -> int:
 
 
 def _drain(waiting: Any) -> Iterator[tuple[np.ndarray, int]]:
-    if waiting.samples:
-        for frame in av.AudioResampler("flt").resample(waiting.read()):
-            yield frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate
+    """numpy converts the samples: setting FFmpeg's converter up takes longer than decoding a block."""
+    if not waiting.samples:
+        return
+    frame = waiting.read()
+    if frame.format.is_planar and frame.layout.nb_channels >= 8:  # PyAV has miscounted that many planes
+        (frame,) = av.AudioResampler("flt").resample(frame)
+    samples = frame.to_ndarray()
+    yield as_float(samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)), frame.sample_rate
 
 
 def _silence(frames: int, channels: int, rate: int) -> Iterator[tuple[np.ndarray, int]]:

@@ -17,6 +17,7 @@ from crossdiar.data.source_kinds import view
 
 BLOCK_FRAMES = 1 << 19
 _PLAIN_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"NIST", b"FORM")
+_BARE_TAGS = (b"ID3\2", b"ID3\3", b"ID3\4")  # after the samples: a tag, or an MP3 file that opens with one
 _UNKNOWN_LENGTH = 1 << 62
 _UNCOMPRESSED = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
@@ -88,7 +89,8 @@ class _Reader:
             except CrossdiarError:
                 if self._seconds > before:
                     raise
-                self._leave_out(start)
+                if self._view(start).read(4) not in _BARE_TAGS:
+                    self._leave_out(start)
                 return
 
     def _view(self, start: int) -> BinaryIO:
@@ -142,7 +144,11 @@ class _Reader:
 
         before = self._seconds
         try:
-            with containers.open_container(self._view(start), kind) as container:
+            container = containers.open_container(self._view(start), kind)
+            if containers.may_hide_sound(container):
+                container.close()
+                container = containers.open_container(self._view(start), kind, far=True)
+            with container:
                 stream = containers.pick_track(container, self._track, self._name)
                 if containers.states_too_long(container):
                     with suppress(av.FFmpegError), containers.open_container(self._view(start), kind) as again:
@@ -170,7 +176,7 @@ class _Reader:
             raise CrossdiarError(f"{self._name}: not audio that can be decoded ({cause})") from None
 
     def _starts_file(self, start: int) -> bool:
-        return self._view(start).read(4) in _PLAIN_SIGNATURES
+        return self._view(start).read(4) in (*_PLAIN_SIGNATURES, *_BARE_TAGS)
 
     def _after_metadata(self, start: int, end: int) -> int:
         """Step over the chunks that follow the samples: each is a name of four letters, a length, and that much."""
@@ -179,10 +185,8 @@ class _Reader:
             head = self._view(end).read(9)
             padding = int(head[0] == 0)  # chunks start at even bytes
             name, length = head[padding:][:4], head[padding:][4:8]
-            if name in _PLAIN_SIGNATURES:
+            if self._starts_file(end + padding):
                 return end + padding
-            if name.startswith(b"ID3") and name[3] < 5:  # a tag that was appended with no chunk around it
-                return self._size
             after = end + padding + 8 + int.from_bytes(length, order)
             if not _CHUNK_NAME.fullmatch(name) or after > self._size:
                 break

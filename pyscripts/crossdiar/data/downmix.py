@@ -42,7 +42,9 @@ class Downmix:
 def _cancelled(hops: np.ndarray, stride: int) -> np.ndarray:
     """(hops, frames, channels) -> (hops,)"""
     some = np.ascontiguousarray(hops[:, ::stride].transpose(2, 0, 1))
-    return some.sum(axis=0).var(axis=1) < CANCELLED * some.var(axis=2).sum(axis=0)
+    some = some - some.mean(axis=2, keepdims=True)
+    total = some.sum(axis=0)
+    return np.vecdot(total, total) < CANCELLED * np.vecdot(some, some).sum(axis=0)
 
 
 def _weights(hop: np.ndarray) -> np.ndarray:

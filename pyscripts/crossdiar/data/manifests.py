@@ -110,7 +110,7 @@ def _channels_of(item: Any) -> list[int]:
 
 
 def _load(kind: Any, path: Path) -> list[Any]:
-    manifest = kind.from_file(path)
+    manifest = kind.from_file(path.absolute())  # lhotse would run a name that starts with `pipe:`
     return [] if manifest is None else list(manifest)  # None stands for an empty one
 
 

@@ -86,6 +86,14 @@ class Mix:
 AudioSource = Path | str | ArkEntry | Samples | Stream | Track | Mix
 
 
+def as_float(samples: np.ndarray) -> np.ndarray:
+    """float32 of the same shape, in which full scale is 1."""
+    if samples.dtype.kind == "f":
+        return samples.astype(np.float32, copy=False)
+    scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
+    return scaled - 1 if samples.dtype.kind == "u" else scaled
+
+
 def on_track(source: AudioSource, track: int | None) -> AudioSource:
     if track is not None and track < 1:
         raise CrossdiarError(f"{source}: no sound track {track}; they are counted from 1")
