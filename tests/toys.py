@@ -23,9 +23,8 @@ adaptation:
   {seed: SEED, epochs: 3, steps_per_epoch: 3, batch_size: 4, chunk_seconds: 4, warmup_steps: 2, average_last: 2}
 compute: {device: cpu, precision: float32}
 """.replace("SEED", str(SEED))
-# The classifier's crops are as long as the recordings that it labels: in short ones every frame sees the padding. With
-# only four pitches to learn from, it needs pitch shifts to learn the microphone and not where their harmonics lie.
-# Their loss is soon 0, where Adam slows down, while Muon's steps keep their size and wander.
+# The classifier's crops are as long as the recordings that it labels: in short ones every frame sees the padding.
+# Its loss is soon 0, where Adam slows down, while Muon's steps keep their size and wander.
 SPEAKER_YAML = """
 source: {speeds: [1.0]}
 verification:
@@ -34,7 +33,7 @@ verification:
     warmup_steps: 2}
   classifier: {channels: 32, embedding_size: 8}
   classifier_training: {seed: SEED, steps_per_epoch: 60, batch_size: 16, chunk_seconds: 2, warmup_steps: 2,
-    optimizer: adam, augmentation: {pitch: 0.3}}
+    optimizer: adam}
   adapter_training:
     {seed: SEED, epochs: 1, steps_per_epoch: 4, batch_size: 8, chunk_seconds: 0.5, warmup_steps: 1}
   domains: {seed: SEED, devices: 3, utterance_seconds: 1, utterances_per_session: 2, labelled_share: 0.8}

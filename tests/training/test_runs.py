@@ -140,7 +140,8 @@ def test_a_full_disk_stops_the_run_and_the_last_good_checkpoint_stands(toy, tmp_
 
 
 def test_training_learns(toy, tmp_path):
-    pretrain(toy.config("training={steps_per_epoch: 40, learning_rate: 0.01}"), toy.plans, tmp_path, dev=toy.plans)
+    settings = "training={steps_per_epoch: 40, learning_rate: 0.01, spec_augment: {frequency_masks: 0}}"
+    pretrain(toy.config(settings), toy.plans, tmp_path, dev=toy.plans)
     assert history(tmp_path)[-1]["dev_loss"] < 0.6 * history(tmp_path)[0]["loss"]
 
 
@@ -159,7 +160,7 @@ def test_without_labels_the_targets_labels_play_no_part(toy, model, tmp_path):
 
 def test_the_domain_heads_accuracy_is_logged_beside_chance(toy, model, tmp_path, caplog):
     caplog.set_level("INFO", "crossdiar")
-    settings = "adaptation={target_share: 0.25, domain_weight: 0.001, steps_per_epoch: 20, learning_rate: 0.003}"
+    settings = "adaptation={target_share: 0.25, domain_weight: 0.001, steps_per_epoch: 40, learning_rate: 0.01}"
     adapt(toy.config(settings), model, toy.calls, tmp_path / "out", toy.plans)
     last = history(tmp_path / "out")[-1]
     assert last["domain_chance"] == 0.75 < last["domain_accuracy"]

@@ -17,7 +17,9 @@ def voices(tmp_path_factory):
     domains = []
     for speaker in range(6):
         for session, domain in enumerate(["bright", "dull"] * 2):
-            samples = np.pad(hum((100 + 45 * speaker) * rng.uniform(0.99, 1.01), 2), RATE // 4)
+            # Breath shows the microphone between the harmonics. A pure high hum has so few that it passes for dull.
+            voice = hum((100 + 45 * speaker) * rng.uniform(0.99, 1.01), 2) + rng.normal(0, 0.02, 2 * RATE)
+            samples = np.pad(voice, RATE // 4)
             samples = np.convolve(samples, np.hanning(9) / 4 if domain == "dull" else [1], "same")
             name = f"s{speaker}-{session}"
             write_audio(
