@@ -98,7 +98,7 @@ def _apply(changes: _Changes) -> None:
         if path not in changes.new:
             path.unlink(missing_ok=True)
             if (path.parent / LIST).exists():
-                add_to_list(path, REMOVED)
+                add_to_list(path.parent, path.name, REMOVED)
         elif path in new and not is_stream(path):
             real_path(path).unlink(missing_ok=True)
     for path, scratch in new.items():
@@ -111,8 +111,10 @@ def _prepare(path: Path, scratch: Path) -> None:
     if is_stream(path):
         return
     rule = current_rule()
-    if (rule and rule.in_named_folder(path)) or ((path.parent / LIST).exists() and not (rule and rule.files)):
-        add_to_list(path, checksum(scratch))
+    if rule and (place := rule.place_in_list(path)):
+        add_to_list(*place, checksum(scratch))
+    elif (path.parent / LIST).exists() and not (rule and rule.files):  # a data folder that no command line named
+        add_to_list(path.parent, path.name, checksum(scratch))
     if path.exists():
         copy_access(path, scratch)
 

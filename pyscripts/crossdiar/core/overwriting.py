@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.written import is_as_written, read_list
+from crossdiar.core.written import LIST, is_as_written, read_list
 
 WEIGHTS, CONFIG_FILE, ONNX_EMBEDDING = "model.safetensors", "config.yaml", "embedding.onnx"
 
@@ -41,9 +41,14 @@ class Rule:
     def _input_ids(self) -> set[tuple[int, int]]:
         return set(filter(None, map(_file_id, self._inputs())))
 
-    def in_named_folder(self, path: Path) -> bool:
+    def place_in_list(self, path: Path) -> tuple[Path, str] | None:
+        """Which folder lists a file below a named one, and by what name. A data folder lists its own files."""
         parent = real_path(path.parent)
-        return any(parent.is_relative_to(folder) for folder in self.folders)
+        for named in self.folders:
+            if parent.is_relative_to(named):
+                folder = parent if (parent / LIST).exists() else named
+                return folder, str((parent / path.name).relative_to(folder))
+        return None
 
     def objection(self, path: Path) -> str | None:
         if self.overwrite or not path.is_file() or is_stream(path) or real_path(path) in self.written:
@@ -56,7 +61,7 @@ class Rule:
             return "is read-only"
         if real_path(path) in self.files:
             return None
-        if self.in_named_folder(path) and is_as_written(path, self._listing(path.parent)):
+        if (place := self.place_in_list(path)) and is_as_written(*place, self._listing(place[0])):
             return None
         return "would be replaced, and you did not name it"
 

@@ -9,7 +9,7 @@ LIST = ".written"
 REMOVED = "removed"
 _SUMMED_BYTES = 1 << 24  # more than a file that is edited by hand has
 
-Listing = dict[str, set[str]]  # each name's checksums
+Listing = dict[str, set[str]]  # the checksums of each path below the folder
 
 
 def checksum(file: Path) -> str:
@@ -17,10 +17,10 @@ def checksum(file: Path) -> str:
         return f"{file.stat().st_size}:{zlib.crc32(stream.read(_SUMMED_BYTES)):08x}"
 
 
-def add_to_list(path: Path, entry: str) -> None:
+def add_to_list(folder: Path, name: str, entry: str) -> None:
     """Note a file's checksum, or that it was removed. Lines are only added, so that jobs can share the list."""
-    with (path.parent / LIST).open("ab") as file:
-        file.write(os.fsencode(f"{path.name}\t{entry}\n"))
+    with (folder / LIST).open("ab") as file:
+        file.write(os.fsencode(f"{name}\t{entry}\n"))
 
 
 def read_list(folder: Path) -> Listing:
@@ -34,8 +34,9 @@ def read_list(folder: Path) -> Listing:
     return dict(listing)
 
 
-def is_as_written(file: Path, listing: Listing) -> bool:
+def is_as_written(folder: Path, name: str, listing: Listing) -> bool:
     """Lists from before there were checksums have names alone."""
-    if file.name not in listing or file.is_symlink() or not file.is_file():
+    file = folder / name
+    if name not in listing or file.is_symlink() or not file.is_file():
         return False
-    return not listing[file.name] or checksum(file) in listing[file.name]
+    return not listing[name] or checksum(file) in listing[name]

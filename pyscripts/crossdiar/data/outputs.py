@@ -28,7 +28,7 @@ def refuse_foreign(path: Path) -> None:
         return
     data = {name for name in _names(path) if name in DATA_FILES or is_audio(Path(name)) or label_kind(Path(name))}
     listing = read_list(path)
-    theirs = [name for name in sorted(data) if not is_as_written(path / name, listing)]
+    theirs = [name for name in sorted(data) if not is_as_written(path, name, listing)]
     theirs = [name for name in theirs if os.path.lexists(path / name)]  # another job may just have removed one
     if foreign := [name for name in theirs if name not in listing]:
         raise Conflict(path, f"holds {some_of(foreign)}, which crossdiar did not write")
