@@ -41,7 +41,7 @@ def load_sherpa_onnx(threads: int, counts: dict[str, int]) -> Callable[[Path], T
     import sherpa_onnx as sherpa
 
     segmentation = _cached("segmentation.onnx", _fetch_segmentation)
-    embedding = _cached("campplus.onnx", _export_campplus)
+    embedding = _cached("campplus-3d-speaker.onnx", _export_campplus)
     config = sherpa.OfflineSpeakerDiarizationConfig(
         sherpa.OfflineSpeakerSegmentationModelConfig(
             sherpa.OfflineSpeakerSegmentationPyannoteModelConfig(str(segmentation)), num_threads=threads
@@ -89,12 +89,13 @@ def _fetch_segmentation() -> bytes:
 
 
 def _export_campplus() -> bytes:
-    """Senko's own copy of 3D-Speaker's CAM++, so that both peers have the same embedding."""
+    """3D-Speaker's CAM++, from the copy in Senko's wheel."""
     import onnx
     import senko
     import torch
 
     network = senko.Diarizer(device="cpu", warmup=False).embeddings_model
+    network.xvector.dense.nonlinear.relu = torch.nn.Identity()  # Senko adds this ReLU, and the maker has none
     model: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

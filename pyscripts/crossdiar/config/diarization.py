@@ -63,7 +63,7 @@ class VarietyConfig(Section):
 
 class SimulationConfig(Section):
     method: Literal["auto", "sm", "sc", "replay"] = "auto"
-    num_speakers: Annotated[list[SpeakerCount], Field(min_length=1)] | None = None
+    num_speakers: Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=1)] | None = None
     utterances: tuple[PositiveInt, Annotated[int, Field(ge=1, le=1000)]] = (10, 20)
     min_utterance_seconds: NonNegativeFloat = 1.5
     mean_silence: Annotated[float, Field(gt=0, le=60)] | None = None
