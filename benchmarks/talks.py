@@ -4,7 +4,9 @@ Run it as `benchmarks/run.sh talks CORPUS`, where CORPUS is laid out as docs/res
 """
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ import numpy as np
 from benchmarks.harness import ROOT
 from crossdiar.config import SimulationConfig, load_config
 from crossdiar.core.shard import WHOLE
+from crossdiar.core.turns import Turn
+from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
 from crossdiar.data.layouts import open_folder
@@ -24,7 +28,7 @@ from crossdiar.simulation.turn_taking import read_turn_taking
 RATE = 8000
 SPEAKERS = {"dev": "speech/adapt", "test": "speech/test"}
 KINDS = {
-    "dev": ("clean", "telephone", "far-field", "similar", "meetings", "changing", "crowd"),
+    "dev": ("clean", "telephone", "far-field", "similar", "meetings", "changing", "moving", "crowd"),
     "test": ("clean", "telephone", "far-field"),
 }
 
@@ -51,12 +55,27 @@ class Talks:
         write_kaldi(talks, talks.path)
 
     def _talk(self, kind: str, number: int, simulation: SimulationConfig) -> DataFolder:
-        name, banks = f"{kind}-{self.part}{number:02d}", self.banks
-        work = self.work / name
+        name = f"{kind}-{self.part}{number:02d}"
+        turns = self.corpus / "turns" / ("meetings.rttm" if kind == "meetings" else "two-speaker.rttm")
+        simulate = partial(self._simulate, simulation, turns)
+        count = max(simulation.num_speakers or [])
         if kind == "changing":
-            banks = banks | {"speech": self._sessions_as_speakers(number, simulation, work)}
-        turns = read_turn_taking(self.corpus / "turns" / ("meetings.rttm" if kind == "meetings" else "two-speaker.rttm"))
-        plan_mixtures(work / "plans", name, 1, simulation, banks, turns)
+            return simulate(name, self._two_sessions_each(number, count // 2).ravel())
+        if kind == "moving":
+            before, after = self._two_sessions_each(number, count).T
+            return _joined(simulate(name, before), simulate(f"{name}-later", after))
+        return simulate(name)
+
+    def _simulate(
+        self, simulation: SimulationConfig, turns: Path, name: str, sessions: Iterable[str] = ()
+    ) -> DataFolder:
+        """One talk. Given `sessions`, each of them is a track, with a level and a room of its own."""
+        work, banks = self.work / name, self.banks
+        if tracks := {str(session): str(session) for session in sessions}:
+            write_kaldi(replace(self.speech.subset(tracks), speakers=tracks), work / "sessions")
+            pack_speech(work / "sessions", work / "speech", RATE)
+            banks = banks | {"speech": Bank(work / "speech")}
+        plan_mixtures(work / "plans", name, 1, simulation, banks, read_turn_taking(turns))
         render_shard(work / "plans", work / "audio", WHOLE)
         join_rendered(work / "plans", work / "audio")
         talk = open_folder(work / "audio")
@@ -64,17 +83,23 @@ class Talks:
             own[:] = [turn._replace(speaker=self.speech.speakers.get(turn.speaker, turn.speaker)) for turn in own]
         return talk
 
-    def _sessions_as_speakers(self, seed: int, simulation: SimulationConfig, work: Path) -> Bank:
-        """Two sessions of each of a few people. The simulator gives each session a level and a room of its own."""
+    def _two_sessions_each(self, seed: int, people: int) -> np.ndarray:
+        """Their ids, (people, 2)."""
         sessions: dict[str, list[str]] = {}
         for session, speaker in sorted(self.speech.speakers.items()):
             sessions.setdefault(speaker, []).append(session)
         pairs = [own[:2] for own in sessions.values() if len(own) > 1]
-        chosen = np.random.default_rng(seed).choice(pairs, max(simulation.num_speakers or []) // 2, replace=False)
-        names = chosen.ravel().tolist()
-        write_kaldi(replace(self.speech.subset(names), speakers={name: name for name in names}), work / "sessions")
-        pack_speech(work / "sessions", work / "speech", RATE)
-        return Bank(work / "speech")
+        return np.random.default_rng(seed).choice(pairs, people, replace=False)
+
+
+def _joined(first: DataFolder, second: DataFolder) -> DataFolder:
+    """One talk after the other."""
+    (name,), (later,) = first.audio, second.audio
+    samples = np.concatenate([read_audio(first.audio[name])[0], read_audio(second.audio[later])[0]])
+    write_audio(path := first.path / "joined.wav", samples, RATE)
+    shift, seconds = first.durations[name], len(samples) / RATE
+    turns = first.turns[name] + [Turn(start + shift, end + shift, who) for start, end, who in second.turns[later]]
+    return DataFolder(first.path, {name: path}, {name: turns}, {name: [(0, seconds)]}, {name: seconds})
 
 
 def main() -> None:
