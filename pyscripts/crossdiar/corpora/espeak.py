@@ -15,7 +15,7 @@ _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctype
 
 
 class Espeak:
-    """The library has one global state, so make one of these in a process."""
+    """The library has one global state, so only one thread of a process may speak at a time."""
 
     def __init__(self) -> None:
         self._library = ctypes.CDLL(espeakng_loader.get_library_path())
@@ -25,7 +25,6 @@ class Espeak:
             raise CrossdiarError(f"{self._data}: eSpeak NG could not load its data")
         self._pieces: list[np.ndarray] = []
         self._callback = _Callback(self._collect)
-        self._library.espeak_SetSynthCallback(self._callback)
 
     def _collect(self, samples: "ctypes._Pointer[ctypes.c_short]", count: int, _events: int) -> int:
         if count > 0:
@@ -41,6 +40,7 @@ class Espeak:
         for parameter, value in ((_RATE, words_per_minute), (_PITCH, pitch), (_RANGE, pitch_range)):
             self._library.espeak_SetParameter(parameter, value, 0)
         self._pieces.clear()
+        self._library.espeak_SetSynthCallback(self._callback)  # another instance may have set its own, and be gone
         encoded = text.encode()
         self._library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, _BY_CHARACTER, 0, _UTF8, None, None)
         return np.concatenate(self._pieces) / np.float32(INT16_SCALE)
