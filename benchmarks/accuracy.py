@@ -33,7 +33,13 @@ def rttm_of(system: str, folder: DataFolder) -> Path:
     elif system == "crossdiar-given":
         diarize = Diarizer.load()
         segmented = diarize.segment_folder(folder, sorted(folder.audio))
-        write_rttm(path, {name: diarize.decode(own, name, _count(folder, name)) for name, own in segmented})
+        write_rttm(
+            path,
+            {
+                name: diarize.decide(own, name, diarize.speaker_count(_count(folder, name), None, None))
+                for name, own in segmented
+            },
+        )
     elif not path.exists():
         with tempfile.TemporaryDirectory() as work:
             wavs = {name: Path(work) / f"{name}.wav" for name in folder.audio}

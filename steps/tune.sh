@@ -8,7 +8,7 @@ help_message="usage: $0 [--cmd LAUNCHER] CONFIG MODEL DEV... OUT"
 [ $# -ge 4 ] || die "$help_message"
 config=$1 model=$2 devs=("${@:3:$#-3}") out=${!#}
 
-begin_step "$out" --config "$config" --sections decoding scoring --inputs "$model" "${devs[@]}"
+begin_step "$out" --config "$config" --sections decoding linking scoring --inputs "$model" "${devs[@]}"
 run_job "$out/log/tune" tune --config "$config" --set compute.device=cpu --model "$model" --out "$out" --overwrite \
   --dev "${devs[@]}"
 finish_step "$out"

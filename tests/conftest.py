@@ -2,6 +2,17 @@ from types import SimpleNamespace
 
 import pytest
 
+from crossdiar.models import hub
+from support import LARGE_MODELS, need
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Lets the test see the large model's files."""
+    monkeypatch.setenv("CROSSDIAR_MODELS", LARGE_MODELS)
+    for file in hub.SEGMENTATION, hub.CAMPPLUS:
+        need(file.path.exists(), f"{file.model} is not in {LARGE_MODELS}: run `crossdiar download`")
+
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):

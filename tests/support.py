@@ -8,8 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from crossdiar.models.hub import models_folder
+
 ROOT = Path(__file__).resolve().parents[1]
 SEED = int(os.environ.get("CROSSDIAR_TEST_SEED", 0))  # of the toy corpora, and of all that trains on them
+
+# Where the large model's files are, if anywhere. Tests that do not ask for `large` see neither them nor a hub.
+LARGE_MODELS = os.environ.setdefault("CROSSDIAR_TEST_MODELS", str(models_folder()))
+os.environ |= {"CROSSDIAR_MODELS": str(ROOT / "tests" / "no-models"), "HF_HUB_OFFLINE": "1"}
 
 # The environment that path.sh would give, around the Python that runs the tests.
 ENV = {

@@ -8,6 +8,7 @@ import soxr
 
 from crossdiar.core.turns import Turn
 from crossdiar.corpora.espeak import Espeak
+from support import SEED
 from toys import RATE
 
 VOICES = {"A": ("en-us+m3", 30), "B": ("en+f2", 70), "C": ("en-gb-scotland+m7", 55), "D": ("en-029+f4", 95)}
@@ -19,7 +20,7 @@ espeak = cache(Espeak)
 @cache
 def talk(speakers, seed=0):
     """Each letter is a turn of some seconds."""
-    rng, turns, pieces = np.random.default_rng(seed), [], [np.zeros(RATE // 2)]
+    rng, turns, pieces = np.random.default_rng([seed, SEED] if SEED else seed), [], [np.zeros(RATE // 2)]
     for speaker in speakers:
         voice, pitch = VOICES[speaker]
         speech = espeak().speak(" ".join(rng.choice(WORDS.split(), 16)), voice, 170, pitch, 50)

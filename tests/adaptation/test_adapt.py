@@ -26,11 +26,12 @@ from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.simulation.generated import generate_noise, generate_sound
 from crossdiar.simulation.responses import band_pass
 from crossdiar.training.loop import Trainer
+from support import SEED
 from talks import talk
 from toys import RATE, untrained
 
 CALLS = {"one": "ABABBAAB", "two": "CDCDDCCD", "three": "ADADDAAD", "four": "CBCBBCCB"}
-BRIEF = "adaptation={epochs: 1, steps_per_epoch: 3, batch_size: 4, warmup_steps: 0}"
+BRIEF = f"adaptation={{epochs: 1, steps_per_epoch: 3, batch_size: 4, warmup_steps: 0, seed: {SEED}}}"
 
 
 @pytest.fixture(autouse=True)

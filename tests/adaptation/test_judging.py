@@ -8,7 +8,7 @@ import pytest
 from crossdiar.adaptation.check import Check
 from crossdiar.adaptation.report import Report, Scores
 from crossdiar.adaptation.speakers import people_of, stretch
-from crossdiar.scoring.cosine import unit
+from crossdiar.core.vectors import unit
 
 STEADIER, NO_STEADIER = Check(10, 5, 8, 0, 9, 9), Check(10, 10, 8, 0, 9, 9)
 

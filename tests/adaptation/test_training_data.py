@@ -16,12 +16,13 @@ from crossdiar.adaptation.matching import pack_channel
 from crossdiar.adaptation.report import worth_labelling
 from crossdiar.adaptation.student import TrainingData
 from crossdiar.config import Config, DecodingConfig
+from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.shard import WHOLE
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.folder import DataFolder
-from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline.binarization import binarize
 from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.rendering import mix
 from crossdiar.simulation.responses import band_pass
@@ -123,7 +124,9 @@ def test_the_ten_minutes_to_label_are_the_doubtful_ones_from_every_recording():
     sure = np.ones((6000, 1), np.float32)
     doubtful = np.concatenate([sure[:1200], 0.6 * sure[:600], sure[:4200]])
     results = {
-        Excerpt(Path(name), name, 100, 600, labelled=name == "labelled"): decode(own, 600, DecodingConfig())
+        Excerpt(Path(name), name, 100, 600, labelled=name == "labelled"): binarize(
+            Activity(own, 10), 600, DecodingConfig()
+        )
         for name, own in {"sure": sure, "doubtful": doubtful, "labelled": doubtful}.items()
     }
     chosen = worth_labelling(results, results)

@@ -6,7 +6,7 @@ from talks import talk
 
 @pytest.fixture(scope="session")
 def included():
-    return Diarizer.load(device="cpu")
+    return Diarizer.load("included", "cpu")
 
 
 @pytest.fixture(scope="session")

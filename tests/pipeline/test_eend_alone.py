@@ -1,20 +1,20 @@
+"""A model with no embedding, as the recipe trains it."""
+
 import numpy as np
 import pytest
 import torch
-from scipy.ndimage import median_filter
 
 from crossdiar.cli.main import main
-from crossdiar.config import DecodingConfig, ModelConfig
+from crossdiar.config import ModelConfig
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.rttm import read_rttm
+from crossdiar.models.choice import open_model
 from crossdiar.models.folder import read_config
 from crossdiar.models.storage import save_model
-from crossdiar.pipeline import diarizer
-from crossdiar.pipeline.decoding import decode
+from crossdiar.pipeline import tracing
 from crossdiar.pipeline.diarizer import Diarizer
-from crossdiar.pipeline.posteriors import posteriors
+from crossdiar.pipeline.tracing import posteriors
 from crossdiar.pipeline.tuning import tune
 from toys import RATE, hum, untrained
 
@@ -28,32 +28,10 @@ def model(tmp_path):
     return tmp_path / "model"
 
 
-def as_posteriors(*speakers):
-    return np.array([[0.9 if mark == "#" else 0.1 for mark in marks] for marks in speakers]).T
-
-
-def test_decoding_filters_bridges_clips_and_numbers_speakers_by_their_entry():
-    heard = as_posteriors("..........###...####", "####.###...#........", "....................")
-    expected = [Turn(0, 0.8, "speaker1"), Turn(1, 1.3, "speaker2"), Turn(1.6, 1.93, "speaker2")]
-    assert decode(heard, 1.93, DecodingConfig(median_frames=3)) == expected
-    assert decode(heard, 1.93, DecodingConfig(median_frames=3, bridge_seconds=0.3))[1:] == [Turn(1, 1.93, "speaker2")]
-    assert {turn.speaker for turn in decode(heard, 2, DecodingConfig(median_frames=3), max_speakers=1)} == {"speaker1"}
-    assert len(decode(heard, 2, DecodingConfig(median_frames=3), max_speakers=1)) == 3
-
-
-@pytest.mark.parametrize("frames", [1, 5, 11])
-def test_the_median_filter_is_scipys(frames):
-    heard = np.random.default_rng(frames).random((200, 1))
-    filtered = median_filter(heard, (frames, 1), mode="constant")
-    assert decode(heard, 20, DecodingConfig(median_frames=frames)) == decode(
-        filtered, 20, DecodingConfig(median_frames=1)
-    )
-
-
 class FickleNetwork(torch.nn.Module):
     """Reads who talks from the first bins, and swaps its outputs on every call."""
 
-    config, device = ModelConfig(), "cpu"
+    config, device, frame_rate = ModelConfig(), "cpu", 10
 
     def __init__(self):
         super().__init__()
@@ -86,9 +64,9 @@ def test_speaker_counts_are_honoured_or_the_reason_is_given(toy, model, caplog):
     assert [len(diarize(audio, num_speakers=count)) for count in (1, 2)] == [1, 2]
     with pytest.raises(CrossdiarError, match="at most 2 speakers"):
         diarize(audio, num_speakers=4)
-    diarize.network.head.bias.data[1] = -20
+    diarize.stages.segmenter.network.head.bias.data[1] = -20
     assert len(diarize(audio, num_speakers=2)) == 1
-    assert "heard only 1 of the 2 speakers" in caplog.text
+    assert "found only 1 of the 2 speakers" in caplog.text
 
 
 def test_stored_features_give_the_rttm_that_audio_does(toy, tmp_path):
@@ -117,8 +95,8 @@ def test_tuning_finds_the_threshold_that_separates(toy, model, tmp_path, monkeyp
             result[round(10 * start) : round(10 * end), "AB".index(speaker)] = 0.35
         return result
 
-    monkeypatch.setattr(diarizer, "posteriors", timid)
-    tune(model, [toy.calls], toy.config(), tmp_path / "tuned")
+    monkeypatch.setattr(tracing, "posteriors", timid)
+    tune(open_model(model), [toy.calls], toy.config(), tmp_path / "tuned")
     saved = read_config(tmp_path / "tuned")
     assert (saved.decoding.threshold, saved.provenance.tuned_on, saved.provenance.dev_der) == (0.3, "calls", 0)
     assert read_config(model).decoding.threshold == 0.5

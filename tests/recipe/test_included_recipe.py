@@ -23,5 +23,8 @@ def test_it_trains_a_model_that_links_speakers(toy, tmp_path):
     run(ROOT / "egs/included/run.sh", *(word for name, value in folders.items() for word in (f"--{name}", value)))
 
     diarizer = Diarizer.load(tmp_path / "exp/model")
-    assert diarizer.config.provenance.tuned_on == "simulated-dev, calls" and diarizer.config.model.num_speakers == 3
-    assert diarizer.extractor and diarizer(toy.calls / "call00.wav").seconds > 4
+    assert (
+        diarizer.stages.config.provenance.tuned_on == "simulated-dev, calls"
+        and diarizer.stages.config.model.num_speakers == 3
+    )
+    assert diarizer.stages.extractor and diarizer(toy.calls / "call00.wav").seconds > 4

@@ -25,7 +25,8 @@ def test_rendering(toy, tmp_path):
 def test_posteriors(toy, tmp_path):
     save_model(tmp_path, *untrained())
     on_cpu, on_gpu = (
-        Diarizer.load(tmp_path, device).segment(toy.calls / "call00.wav")[0] for device in ("cpu", "cuda")
+        Diarizer.load(tmp_path, device).segment(toy.calls / "call00.wav").segmentation.activity
+        for device in ("cpu", "cuda")
     )
     assert on_gpu == pytest.approx(on_cpu, abs=0.005)
 

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 import soundfile
+import soxr
 
 from crossdiar.cli.main import main
 from crossdiar.core.errors import CrossdiarError
@@ -14,6 +15,7 @@ from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.speakers.embedder import Embedder
+from talks import talk
 from toys import RATE, hum
 
 
@@ -137,10 +139,10 @@ def test_an_onnx_model_gets_the_features_of_its_toolkit(tmp_path, input_name, wi
     found = Embedder.load(tmp_path / "model.onnx")(samples, 16000)
     np.testing.assert_allclose(found, expected / np.linalg.norm(expected), rtol=0.02)
     for length in 16_001, 13 * 16000 + 80:  # it can link speakers too, at a rate that is not the EEND's
-        heard = Diarizer.load(embedding=tmp_path / "model.onnx").segment(
-            Samples(np.resize(samples, (length, 1)), 16000)
+        segmented = Diarizer.load(embedding=tmp_path / "model.onnx").segment(
+            Samples(np.resize(soxr.resample(talk("AB").samples, 8000, 16000), (length, 1)), 16000)
         )
-        assert heard.output.pieces.shape[1] == 80 and np.isfinite(heard.output.pieces).all()
+        assert segmented.embeddings.shape[1] == 80 and np.isfinite(segmented.embeddings).all()
 
 
 def test_a_file_that_is_not_onnx_is_named(tmp_path):

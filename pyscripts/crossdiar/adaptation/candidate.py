@@ -15,11 +15,14 @@ from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target, as_folder
 from crossdiar.adaptation.teacher import Labels, segment_excerpts, teach
 from crossdiar.adaptation.whitening import whiten
 from crossdiar.config import Config, DecodingConfig
+from crossdiar.core.activity import Activity
 from crossdiar.data.audio import write_audio
 from crossdiar.data.folder import DataFolder
+from crossdiar.models.choice import Model
 from crossdiar.models.folder import Provenance, embedding_of, load_model
-from crossdiar.pipeline.decoding import decode
-from crossdiar.pipeline.diarizer import Diarizer, Segmented
+from crossdiar.pipeline.binarization import binarize
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.stages import Segmented
 from crossdiar.pipeline.tuning import LINKED_CHOICES, DevSet, best_settings
 from crossdiar.simulation.rendering import mix
 
@@ -39,7 +42,7 @@ class Candidate:
         self.saved = self.start.model_copy(update={"decoding": config.decoding, "linking": linking})
 
     def diarizer(self) -> Diarizer:
-        return Diarizer(self.network, self.saved, self.config.compute.device, self.embedding)
+        return Diarizer(Model(self.network, self.saved, self.embedding), self.config.compute.device)
 
     def adapt(self, target: Target, segmented: Mapping[Excerpt, Segmented], deadline: float) -> None:
         """`heard` is what the starting model made of the excerpts to train on."""
@@ -53,7 +56,7 @@ class Candidate:
             segmented = segment_excerpts(self.diarizer(), list(segmented))
             start, epochs = start if "adapters" in self.parts else teacher, SECOND_ROUND_LENGTH * epochs
         if "whitening" in self.parts:
-            segmented = self._whiten(target, segmented)
+            self._whiten(target, segmented)
         data = self._train(start, target, segmented, self.parts, epochs, self.eend_folder, deadline)
 
         used_labels = self.start.provenance.target_labels or labelled
@@ -86,7 +89,7 @@ class Candidate:
         deadline: float,
     ) -> TrainingData:
         labels = self._labels(target, segmented)
-        people, rate = people_of(embeddings_of(segmented, labels)), self.saved.features.sample_rate
+        people, rate = people_of(embeddings_of(self.diarizer(), segmented, labels)), self.saved.features.sample_rate
         data = TrainingData(labels, people, out / "data", rate)
         labelled = [excerpt.path for excerpt in segmented if excerpt.labelled]
         schedule = self.config.adaptation.model_copy(update={"epochs": epochs})
@@ -109,20 +112,18 @@ class Candidate:
     def _labels(self, target: Target, segmented: Mapping[Excerpt, Segmented]) -> Labels:
         return teach(self.diarizer(), segmented, target.known, self.request.num_speakers)
 
-    def _whiten(self, target: Target, segmented: Mapping[Excerpt, Segmented]) -> Mapping[Excerpt, Segmented]:
-        """Returns what the model hears afterwards, which makes a better teacher. An ONNX model cannot be changed."""
+    def _whiten(self, target: Target, segmented: Mapping[Excerpt, Segmented]) -> None:
+        """It comes first, as it makes a better teacher. An ONNX model cannot be changed."""
         labels, out = self._labels(target, segmented), self.work / "whitening"
-        before, strength = embeddings_of(segmented, labels), self.config.target_audio.whitening
+        before, strength = embeddings_of(self.diarizer(), segmented, labels), self.config.target_audio.whitening
         if not (
             self.embedding and self.embedding.is_dir() and whiten(self.embedding, [*before.values()], strength, out)
         ):
-            return segmented
+            return
         self.embedding, self.done = out, self.done | {"whitening"}
-        segmented = segment_excerpts(self.diarizer(), list(segmented))
         if linking := self.saved.linking:  # at the old distance, a sharper embedding would split speakers up
-            distance = round(linking.distance * stretch(before, embeddings_of(segmented, labels)), 3)
+            distance = round(linking.distance * stretch(before, embeddings_of(self.diarizer(), segmented, labels)), 3)
             self.saved = self.saved.model_copy(update={"linking": linking.model_copy(update={"distance": distance})})
-        return segmented
 
     def _degraded(self, excerpts: list[Excerpt], data: TrainingData) -> DataFolder:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
@@ -134,5 +135,7 @@ class Candidate:
             copy = excerpt._replace(path=self.work / "degraded" / excerpt.path.name)
             dry = audio.gather([(clip, 0)], round(excerpt.seconds * audio.rate))
             write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
-            turns[copy] = list(decode(labels[excerpt.path], excerpt.seconds, habits))
+            turns[copy] = list(
+                binarize(Activity(labels[excerpt.path], self.network.frame_rate), excerpt.seconds, habits)
+            )
         return as_folder(self.request.target, turns)

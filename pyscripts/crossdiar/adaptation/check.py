@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from crossdiar.adaptation.excerpts import Excerpt
+from crossdiar.core.result import Diarization
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_audio
 from crossdiar.data.labels import speakers_in
 from crossdiar.pipeline.diarizer import Diarizer
-from crossdiar.pipeline.result import Diarization
 from crossdiar.scoring.der import Errors, diarization_errors
 from crossdiar.simulation.generated import generate_noise
 

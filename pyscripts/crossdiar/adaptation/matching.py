@@ -9,9 +9,11 @@ from scipy.signal import firwin2, welch
 from crossdiar.adaptation.teacher import Labels
 from crossdiar.config import DecodingConfig, SimulationConfig
 from crossdiar.config.target_audio import DegradingConfig
+from crossdiar.core.activity import Activity
 from crossdiar.core.shard import WHOLE
 from crossdiar.data.labels import speakers_in
-from crossdiar.pipeline.decoding import decode
+from crossdiar.models.eend import Eend
+from crossdiar.pipeline.binarization import binarize
 from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.plans import Plans
@@ -27,7 +29,7 @@ def plan_matched(
     out: Path, labels: Labels, banks: Mapping[str, Bank], degrading: DegradingConfig, outputs: int, seed: int
 ) -> Plans | None:
     """Replay the target's turns with the bank's `speech`. None where either has fewer than two speakers."""
-    turns = [decode(talking, np.inf, _SHORT_TURNS_KEPT) for talking in labels.values()]
+    turns = [binarize(Activity(talking, Eend.frame_rate), np.inf, _SHORT_TURNS_KEPT) for talking in labels.values()]
     most = min(len({session.speaker for session in banks["speech"].sessions}), max(outputs, 2))
     counts = sorted(min(len(speakers_in(own)), most) for own in turns if own)
     if max(counts, default=0) < 2:

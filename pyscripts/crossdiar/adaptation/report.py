@@ -15,9 +15,8 @@ from crossdiar.adaptation.check import Check
 from crossdiar.adaptation.excerpts import Excerpt
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text, write_text
+from crossdiar.core.result import POSTERIOR_RATE, Diarization
 from crossdiar.core.turns import Turn
-from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.pipeline.result import Diarization
 from crossdiar.scoring.der import diarization_errors
 
 FILE = "adaptation.json"
@@ -122,13 +121,10 @@ def worth_labelling(results: Mapping[Excerpt, Diarization], others: Mapping[Exce
         edges = np.linspace(0, excerpt.seconds, max(round(excerpt.seconds / STRETCH_SECONDS), 1) + 1).tolist()
         regions = {str(start): [(start, end)] for start, end in pairwise(edges)}
         errors = diarization_errors(dict.fromkeys(regions, result), dict.fromkeys(regions, others[excerpt]), regions)
-        unsure = np.minimum(result.posteriors, 1 - result.posteriors).sum(1) / OUTPUTS_PER_SECOND
+        unsure = np.minimum(result.posteriors, 1 - result.posteriors).sum(1) / POSTERIOR_RATE
         for name, [(start, end)] in regions.items():
             if errors[name].speech and not excerpt.labelled:
-                seconds = (
-                    errors[name].wrong
-                    + unsure[round(start * OUTPUTS_PER_SECOND) : round(end * OUTPUTS_PER_SECOND)].sum()
-                )
+                seconds = errors[name].wrong + unsure[round(start * POSTERIOR_RATE) : round(end * POSTERIOR_RATE)].sum()
                 stretch = Stretch(excerpt.recording, round(excerpt.start + start, 2), round(excerpt.start + end, 2))
                 doubts[stretch] = seconds / (end - start)
     taken, places = Counter[str](), {}

@@ -1,4 +1,4 @@
-"""`crossdiar adapt`: listen, adapt, check, and keep the better model."""
+"""`crossdiar adapt`: segment, adapt, check, and keep the better model."""
 
 import logging
 import math
@@ -38,7 +38,7 @@ ROUNDS = ("teacher", "eend")  # the folders in which a Candidate trains
 LEAST_SPEECH_SECONDS = 90  # to teach from. Labels or DANN make do with any
 CHECK_SECONDS = 1200
 AUDIO_FOR_A_MINUTE = 900  # the seconds that are used for each of --max-minutes
-HEARINGS_AFTER_TRAINING = 8  # what tuning and the check cost, in passes over the audio
+PASSES_AFTER_TRAINING = 8  # what tuning and the check cost, in passes over the audio
 
 log = logging.getLogger(__name__)
 
@@ -147,15 +147,15 @@ def _job(request: Request, config: Config) -> str:
 def _adapt_and_judge(candidate: Candidate, target: Target, report: Report, deadline: float) -> None:
     request, config = candidate.request, candidate.config
     first = Diarizer.load(request.model, config.compute.device, domain="source")
-    first.check_options(request.num_speakers, None, None, False)
+    first.speaker_count(request.num_speakers, None, None)
     most = min(3600 * config.target_audio.most_hours, AUDIO_FOR_A_MINUTE * (request.max_minutes or math.inf))
-    target.cut(candidate.work / "audio", first.sample_rate, most)
+    target.cut(candidate.work / "audio", first.stages.sample_rate, most)
     report.note_audio(target.excerpts)
 
     began = time.monotonic()
     segmented = segment_excerpts(first, target.excerpts)
-    before = {excerpt: first.decode(own, excerpt.recording) for excerpt, own in segmented.items()}
-    deadline -= HEARINGS_AFTER_TRAINING * (time.monotonic() - began)
+    before = {excerpt: first.decide(own, excerpt.recording) for excerpt, own in segmented.items()}
+    deadline -= PASSES_AFTER_TRAINING * (time.monotonic() - began)
     report.to_label = worth_labelling(before, before)
     speech = clear_speech_seconds(before, target.known)
     if speech < (least := 1 if candidate.parts <= THE_PAPERS else LEAST_SPEECH_SECONDS):
@@ -172,7 +172,7 @@ def _adapt_and_judge(candidate: Candidate, target: Target, report: Report, deadl
 
     adapted = candidate.diarizer()
     after = {
-        each: adapted.decode(own, each.recording) for each, own in segment_excerpts(adapted, list(segmented)).items()
+        each: adapted.decide(own, each.recording) for each, own in segment_excerpts(adapted, list(segmented)).items()
     }
     report.changes = changes
     report.check = check(some_of_length(target.excerpts, CHECK_SECONDS), first, before, adapted, after)

@@ -1,4 +1,4 @@
-"""The target's speakers as the embedding hears them: how far apart they lie, and which of them are one person."""
+"""The target's speakers by their embeddings: how far apart they lie, and which of them are one person."""
 
 import math
 from collections.abc import Mapping
@@ -10,18 +10,20 @@ from scipy.ndimage import minimum_filter1d
 
 from crossdiar.adaptation.excerpts import Excerpt
 from crossdiar.adaptation.teacher import Labels
-from crossdiar.pipeline.diarizer import Segmented
-from crossdiar.pipeline.linking import MOST_VOICES, VOICE_DISTANCE, cluster_voices
-from crossdiar.pipeline.windows import PIECE_HOP, Windows
-from crossdiar.scoring.cosine import unit
+from crossdiar.clustering.agglomerative import average_linkage
+from crossdiar.clustering.labels import MOST_COMPARED, SpeakerCount
+from crossdiar.core.vectors import unit
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.stages import Segmented
 
 MAYBE_SPEECH, SURE_SPEECH = 0.3, 0.7
 NEAR_FRAMES = 7  # in which nobody else may talk, around a frame of a voice
-LEAST_PIECES = 8
+LEAST_CHUNKS, LEAST_CLEAN = 3, 0.5
+USUAL_DISTANCE = 0.2  # where no excerpt has two speakers to measure it by
 SAME_PERSON = 0.4  # of the usual distance between two speakers of one excerpt
 
 Speaker = tuple[Path, int]  # an excerpt's file, and a column of its labels
-Embeddings = Mapping[Speaker, np.ndarray]  # the embeddings of the pieces in which each talks alone
+Embeddings = Mapping[Speaker, np.ndarray]  # the embeddings of the chunks in which each talks alone
 
 
 def talks_alone(talking: np.ndarray) -> np.ndarray:
@@ -29,30 +31,32 @@ def talks_alone(talking: np.ndarray) -> np.ndarray:
     return (talking > SURE_SPEECH) & minimum_filter1d(others_silent, NEAR_FRAMES, axis=0)
 
 
-def embeddings_of(segmented: Mapping[Excerpt, Segmented], labels: Labels) -> Embeddings:
-    voices = {}
+def embeddings_of(diarizer: Diarizer, segmented: Mapping[Excerpt, Segmented], labels: Labels) -> Embeddings:
+    found = {}
     for excerpt, own in segmented.items():
-        if isinstance(own.output, Windows):
-            pieces, alone = own.output.pieces, talks_alone(labels[excerpt.path])[::PIECE_HOP]
-            for column in np.flatnonzero(alone.sum(0) >= LEAST_PIECES).tolist():
-                voices[excerpt.path, column] = pieces[: len(alone)][alone[: len(pieces), column]]
-    return voices
+        if (chunks := own.chunks) and (extractor := diarizer.stages.extractor):
+            alone, embeddings = talks_alone(labels[excerpt.path]), extractor.transform(own.embeddings)
+            middles = ((chunks.start + chunks.end) // 2).clip(max=len(alone) - 1)
+            whose = alone[middles] & (chunks.clean > LEAST_CLEAN)[:, None]  # (chunks, speakers)
+            for column in np.flatnonzero(whose.sum(0) >= LEAST_CHUNKS).tolist():
+                found[excerpt.path, column] = embeddings[whose[:, column]]
+    return found
 
 
 def stretch(before: Embeddings, after: Embeddings) -> float:
     """How many times as far apart the same speakers lie with a new embedding."""
-    old, new = (_usual_gap({who: own.mean(0) for who, own in voices.items()}) for voices in (before, after))
+    old, new = (_usual_gap({who: own.mean(0) for who, own in embeddings.items()}) for embeddings in (before, after))
     return new / old if old else 1
 
 
-def people_of(voices: Embeddings) -> dict[Speaker, int]:
+def people_of(embeddings: Embeddings) -> dict[Speaker, int]:
     """A number for each person. The excerpts of a long recording have the same few again and again."""
-    if not voices:
+    if not embeddings:
         return {}
-    centres = {who: unit(own.mean(0)) for who, own in islice(voices.items(), MOST_VOICES)}
-    usual = _usual_gap(centres) ** 2 / 2 or VOICE_DISTANCE  # one less the cosine
+    centres = {who: unit(own.mean(0)) for who, own in islice(embeddings.items(), MOST_COMPARED)}
+    usual = _usual_gap(centres) ** 2 / 2 or USUAL_DISTANCE  # one less the cosine
     files = np.array([path.name for path, _ in centres])
-    people = cluster_voices(np.stack([*centres.values()]), files, 1, len(centres), SAME_PERSON * usual)
+    people = average_linkage(np.stack([*centres.values()]), SpeakerCount(1, len(centres)), SAME_PERSON * usual, files)
     return dict(zip(centres, people.tolist(), strict=True))
 
 

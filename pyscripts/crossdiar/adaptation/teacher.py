@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from crossdiar.adaptation.excerpts import Excerpt
+from crossdiar.clustering.labels import SpeakerCount
 from crossdiar.core.activity import paint
 from crossdiar.core.progress import progress
+from crossdiar.core.result import Diarization
 from crossdiar.core.turns import Turn
 from crossdiar.data.labels import as_arrays
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
-from crossdiar.pipeline.diarizer import Diarizer, Segmented
-from crossdiar.pipeline.result import Diarization
+from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.stages import Segmented
 
 CLEAR_SPEECH = 0.9
 
@@ -35,7 +37,8 @@ def teach(
         if excerpt in known:
             labels[excerpt.path] = _frames_of(known[excerpt], excerpt.seconds)
         else:
-            labels[excerpt.path] = diarizer.posteriors(own, num_speakers if excerpt.whole else None, num_speakers)
+            count = SpeakerCount(num_speakers if excerpt.whole else 1, num_speakers) if num_speakers else None
+            labels[excerpt.path] = diarizer.stages.activity(own, count).at_rate(OUTPUTS_PER_SECOND, own.seconds).values
     return labels
 
 

@@ -18,7 +18,7 @@ from crossdiar.data.rttm import rttm_lines
 from crossdiar.data.sources import is_audio
 
 if TYPE_CHECKING:
-    from crossdiar.pipeline.result import Diarization
+    from crossdiar.core.result import Diarization
 
 UNWRITTEN_FORMATS = (".srt", ".vtt", ".csv")
 # Our names for speakers, our JSON, an ark's first matrix, and the maker's name in a picture.

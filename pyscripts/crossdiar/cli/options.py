@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from crossdiar.config import Config, load_config
 from crossdiar.core.shard import WHOLE, Shard
+from crossdiar.pretrained import INCLUDED, LARGE
 
 if TYPE_CHECKING:
     from crossdiar.simulation.bank import Bank
@@ -16,6 +17,11 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def model_name(text: str) -> str | Path:
+    """A folder that has one of the two names is `./large`."""
+    return text if text in (LARGE, INCLUDED) else Path(text)
 
 
 def add_config(parser: ArgumentParser) -> None:
@@ -52,7 +58,7 @@ def add_device(parser: ArgumentParser) -> None:
 
 def add_speaker_model(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", type=Path, metavar="DIR", help="a speaker model, or an ONNX file; default: the included model")
+    add("--model", type=model_name, help="large (the default), included, a speaker model's folder or an ONNX file")
     add(
         "--domains",
         choices=["known", "predicted"],

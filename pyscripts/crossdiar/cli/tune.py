@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from crossdiar.cli.options import add_config, config_of
+from crossdiar.cli.options import add_config, config_of, model_name
 from crossdiar.cli.writing import add_output_model
 from crossdiar.config import Config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", type=Path, required=True, metavar="DIR")
+    add("--model", type=model_name, required=True, metavar="MODEL", help="large, included or a folder")
     add(
         "--dev", type=Path, nargs="+", required=True, metavar="DIR", help="labelled recordings that are not for testing"
     )
@@ -19,7 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from crossdiar.models.folder import read_config
+    from crossdiar.models.choice import open_model
     from crossdiar.pipeline.tuning import tune
 
-    tune(args.model, args.dev, config_of(args, Config(decoding=read_config(args.model).decoding)), args.out)
+    model = open_model(args.model)
+    own = Config(**model.config.model_dump(include={"decoding", "linking"}))
+    tune(model, args.dev, config_of(args, own), args.out)

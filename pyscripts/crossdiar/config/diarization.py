@@ -150,12 +150,12 @@ class DecodingConfig(Section):
 
 
 class LinkingConfig(Section):
-    method: Literal["refined", "agglomerative"] = optional("refined")
+    method: Literal["refined", "agglomerative", "spectral"] = optional("refined")
     num_speakers: SpeakerCount | None = optional(None)  # for a model whose recordings all have so many
     window_seconds: Annotated[float, Field(ge=2, le=120)] = 12
     hop_seconds: Annotated[float, Field(ge=0.5)] = 9
     distance: PositiveFloat = 0.24
-    chance_seconds: NonNegativeFloat = 2.5  # a mean embedding varies as if it had one independent piece in this long
+    chance_seconds: NonNegativeFloat = 2.5  # a mean embedding varies as if it had one independent chunk in this long
 
     @model_validator(mode="after")
     def _check_hop(self) -> Self:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import to_jsonable_python
 
 from crossdiar.core.errors import CrossdiarError, suggestion
 from crossdiar.core.files import read_text, write_text
@@ -109,6 +110,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def write_yaml(path: Path, section: Section, heading: str = "") -> None:
-    values = section.model_dump(mode="json")
+def write_yaml(path: Path, section: Section, heading: str = "", complete: bool = False) -> None:
+    """`complete` also writes the optional settings that are at their defaults, so that a new default cannot matter."""
+    values = _every_value(section) if complete else section.model_dump(mode="json")
     write_text(path, heading + yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
+
+
+def _every_value(section: Section) -> dict[str, Any]:
+    return {
+        name: _every_value(value) if isinstance(value, Section) else to_jsonable_python(value)
+        for name, value in section
+    }

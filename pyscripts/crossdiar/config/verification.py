@@ -11,7 +11,7 @@ BlockAdapters = Literal["none", "channel", "frequency", "both"]
 
 
 class SpeakerModelConfig(Section):
-    backbone: Literal["resnet34", "tdnn", "xvector"] = "resnet34"
+    backbone: Literal["resnet34", "tdnn", "xvector", "campplus"] = "resnet34"
     channels: Annotated[int, Field(ge=2, le=2048)] = 32  # of the first stage
     embedding_size: Annotated[int, Field(ge=2, le=4096)] = 192
     pooling: PoolingName = "statistics"

@@ -1,6 +1,22 @@
-"""Between frames that are on or off, and stretches of (start, end)."""
+"""Who talks in each frame, and the way between frames that are on or off and stretches of (start, end)."""
+
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Activity(NamedTuple):
+    values: np.ndarray  # (frames, speakers): how likely it is that each talks
+    frame_rate: float  # frames a second
+
+    def at_rate(self, frame_rate: float, seconds: float) -> "Activity":
+        """The first `seconds` on a clock that is no faster. A new frame is the mean of those under it."""
+        if frame_rate == self.frame_rate:
+            return self
+        firsts = np.rint(np.arange(np.ceil(seconds * frame_rate - 1e-6)) * self.frame_rate / frame_rate).astype(int)
+        firsts = firsts.clip(max=len(self.values) - 1)
+        counts = np.diff(firsts, append=len(self.values)).clip(min=1).astype(np.float32)
+        return Activity(np.add.reduceat(self.values, firsts) / counts[:, None], frame_rate)
 
 
 def runs(active: np.ndarray) -> np.ndarray:
@@ -15,6 +31,13 @@ def bridge(stretches: np.ndarray, longest_gap: float) -> np.ndarray:
     starts, ends = stretches[:, 0], np.maximum.accumulate(stretches[:, 1])
     apart = starts[1:] - ends[:-1] > longest_gap
     return np.stack([starts[np.append(True, apart)], ends[np.append(apart, True)]], axis=1)
+
+
+def ranges(firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The whole numbers of many ranges end to end, and for each of them the range that it is from."""
+    counts = ends - firsts
+    source = np.repeat(np.arange(len(counts)), counts)
+    return firsts[source] + np.arange(len(source)) - (counts.cumsum() - counts)[source], source
 
 
 def paint(starts: np.ndarray, ends: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

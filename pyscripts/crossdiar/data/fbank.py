@@ -23,12 +23,13 @@ _SHORTEST_BLOCK, _LONGEST_BLOCK = 1 << 17, 1 << 22  # samples
 
 
 class Fbank(nn.Module):
+    frame_rate = FRAMES_PER_SECOND
     window: Tensor
     mel_weights: Tensor
 
     def __init__(self, config: FeatureConfig, hamming: bool = False) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.kind = config, (config, hamming)  # two of one kind give the same features
         self.shift = config.sample_rate // FRAMES_PER_SECOND
         self.length = config.sample_rate // WINDOWS_PER_SECOND
         self.margin = self.length // 2 - self.shift // 2  # how far the first window starts before the audio

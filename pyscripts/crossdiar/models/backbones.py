@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from crossdiar.compute import product_dtype
 from crossdiar.models.eend import valid_frames
 
+FEATURE_SPREAD = 3  # nats, by which Fbank is divided on its way into a backbone
+
 Between = Callable[[int, Tensor], Tensor]  # takes the number of a place in `Backbone.places`, and the features there
 
 
@@ -27,14 +29,14 @@ class FrameNorm(nn.BatchNorm1d):
         return super().forward(input.flatten(0, -2)).view(input.shape)
 
 
-def _without_padding(features: Tensor, lengths: Tensor | None) -> Tensor:
+def without_padding(features: Tensor, lengths: Tensor | None) -> Tensor:
     if lengths is None:
         return features
     valid = valid_frames(lengths, features.shape[1]).to(features.dtype)
     return features * valid.view(*valid.shape, *[1] * (features.ndim - 2))
 
 
-def _halved(lengths: Tensor | None) -> Tensor | None:
+def halved(lengths: Tensor | None) -> Tensor | None:
     return None if lengths is None else (lengths + 1) // 2
 
 
@@ -48,7 +50,7 @@ class TdnnLayer(nn.Module):
 
     def forward(self, frames: Tensor, lengths: Tensor | None) -> Tensor:
         if reach := self.shifts[-1] // 2:
-            padded = F.pad(_without_padding(frames, lengths).to(product_dtype(frames)), (0, 0, reach, reach))
+            padded = F.pad(without_padding(frames, lengths).to(product_dtype(frames)), (0, 0, reach, reach))
             frames = torch.cat([padded[:, shift : shift + frames.shape[1]] for shift in self.shifts], dim=2)
         return self.norm(self.linear(frames).relu())
 
@@ -60,7 +62,7 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, kernel, stride, kernel // 2, bias=bias)
 
     def over(self, maps: Tensor, lengths: Tensor | None) -> Tensor:
-        return self(_without_padding(maps, lengths).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return self(without_padding(maps, lengths).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
 
 class Tdnn(Backbone):
@@ -83,12 +85,12 @@ class Tdnn(Backbone):
         self.join = nn.Linear(len(self.DILATIONS) * channels, self.output_size)
 
     def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
-        features = _without_padding(between(0, features), lengths).to(product_dtype(features))
+        features = without_padding(between(0, features), lengths).to(product_dtype(features))
         # With both laid out channels-last, a CPU is several times as quick.
         kernels = self.first.weight.view(-1, self.PATCH, self.PATCH, 1).permute(0, 3, 1, 2)
         maps = F.conv2d(features[..., None].permute(0, 3, 1, 2), kernels, self.first.bias, 2, self.PATCH // 2)
-        maps = self.second.over(maps.relu_().permute(0, 2, 3, 1), lengths := _halved(lengths)).relu()
-        frames, lengths, outputs = self.flatten(between(1, maps).flatten(2), None), _halved(lengths), []
+        maps = self.second.over(maps.relu_().permute(0, 2, 3, 1), lengths := halved(lengths)).relu()
+        frames, lengths, outputs = self.flatten(between(1, maps).flatten(2), None), halved(lengths), []
         for place, (block, mixer) in enumerate(zip(self.blocks, self.mixers, strict=True), 2):
             outputs.append(frames := between(place, frames + mixer(block(frames, lengths))))
         return self.join(torch.cat(outputs, dim=2)).relu()
@@ -126,7 +128,7 @@ class ResidualBlock(nn.Module):
     def forward(self, maps: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         hidden = self.first_norm(self.first.over(maps, lengths)).relu()
         if self.shortcut:
-            maps, lengths = self.shortcut_norm(self.shortcut(maps[:, ::2, ::2])), _halved(lengths)
+            maps, lengths = self.shortcut_norm(self.shortcut(maps[:, ::2, ::2])), halved(lengths)
         return F.relu(maps + self.second_norm(self.second.over(hidden, lengths))), lengths
 
 

@@ -26,12 +26,18 @@ def valid_outputs(lengths: Tensor | None, features: Tensor) -> Tensor | None:
     return None if lengths is None else valid_frames(subsampled(lengths), -(-features.shape[1] // SUBSAMPLING))
 
 
+def has_sound(features: Tensor) -> Tensor:
+    """(items, Fbank frames, bins) -> (items, outputs). Mean removal would make digital silence look like any input."""
+    return torch.max_pool1d(features.amax(2), [SUBSAMPLING], ceil_mode=True) > FEATURE_FLOOR
+
+
 class Outputs(NamedTuple):
     logits: Tensor  # item, frame, speaker
     existence: Tensor | None = None  # of a model that counts: log-odds for each speaker, and for one more
 
 
 class Eend(nn.Module):
+    frame_rate = OUTPUTS_PER_SECOND
     subsampler: nn.Module
     blocks: nn.ModuleList
     head: nn.Linear

@@ -1,4 +1,4 @@
-"""A diarization model on disk: an EEND and, where it links speakers, an embedding beside it."""
+"""A diarization model on disk: a segmenter and, where it clusters speakers, an embedding beside it."""
 
 import re
 import shutil
@@ -16,10 +16,13 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.model_files import DOMAINS, EMBEDDING, ONNX_EMBEDDING, new_model
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
+from crossdiar.models.pyannet import PyanNet, PyanNetConfig
 from crossdiar.models.speaker_folder import load_speaker_model
 from crossdiar.models.storage import CONFIG_FILE, FORMAT, load_weights, read_config_as, save_model
 
 AUTO_DOMAIN, SOURCE_DOMAIN = "auto", "source"
+
+SegmentationNetwork = Eend | PyanNet
 
 
 def check_domain_name(name: str) -> str:
@@ -48,7 +51,7 @@ class PipelineConfig(Section):
     format: int = FORMAT
     provenance: Provenance = Provenance()
     features: FeatureConfig
-    model: ModelConfig
+    model: ModelConfig | PyanNetConfig
     decoding: DecodingConfig
     linking: LinkingConfig | None = optional(None)
     adaptation: AdaptationConfig  # what `crossdiar adapt` starts from: a small model needs other rates than a large one
@@ -65,14 +68,28 @@ def read_config(path: Path) -> PipelineConfig:
     return read_config_as(PipelineConfig, path)
 
 
-def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConfig]:
+def load_segmenter(path: Path, base: Path | None = None) -> tuple[SegmentationNetwork, PipelineConfig]:
     """A domain's folder has only its adapters, and `base` has the rest."""
     saved = read_config(path)
-    network = make_eend(saved.model, saved.features.num_bins)
-    if saved.adapters:
-        network.add_adapters(saved.adapters)
+    network: SegmentationNetwork
+    if isinstance(saved.model, PyanNetConfig):
+        if not saved.linking:
+            raise CrossdiarError(f"{path / CONFIG_FILE}: lacks the linking section, which segmentation-3.0 needs")
+        network = PyanNet()
+    else:
+        network = make_eend(saved.model, saved.features.num_bins)
+        if saved.adapters:
+            network.add_adapters(saved.adapters)
     load_weights(network, path, base)
     return network.eval(), saved
+
+
+def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConfig]:
+    """As `load_segmenter`, for the commands that train."""
+    network, saved = load_segmenter(path, base)
+    if not isinstance(network, Eend):
+        raise CrossdiarError(f"{path}: its segmenter is segmentation-3.0, and only an EEND can be trained")
+    return network, saved
 
 
 def embedding_of(path: Path, saved: PipelineConfig) -> Path | None:
@@ -98,7 +115,7 @@ def save_with_embedding(
 
 def copy_model(model: Path, out: Path, saved: PipelineConfig | None = None) -> None:
     """With its domains, and with another config if one is given."""
-    network, own = load_model(model)
+    network, own = load_segmenter(model)
     with new_model(out) as folder:
         for name in own.domains:
             adapted, its_saved = load_model(path := model / DOMAINS / name, model)
@@ -110,7 +127,7 @@ def add_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, emb
     """`model` is a folder from `new_model`, and `network` is the model's own, with adapters."""
     _save_domain(model, name, network, saved, embedding)
     own = read_config(model)
-    write_yaml(model / CONFIG_FILE, own.model_copy(update={"domains": sorted({*own.domains, name})}))
+    write_yaml(model / CONFIG_FILE, own.model_copy(update={"domains": sorted({*own.domains, name})}), complete=True)
 
 
 def _save_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:

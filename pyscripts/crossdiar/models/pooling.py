@@ -28,15 +28,12 @@ class Pooling(nn.Module):
             self.attention = nn.Sequential(nn.Linear(size, ATTENTION_SIZE), nn.Tanh(), scores)
 
     def forward(self, frames: Tensor, valid: Tensor) -> Tensor:
-        return self.of_parts(frames, valid[:, None].float())[:, 0]
-
-    def of_parts(self, frames: Tensor, weights: Tensor) -> Tensor:
-        """Batch by parts by size. `weights`, batch by parts by time, says how much each frame counts in each part."""
+        """(batch, time, size), and which frames are not padding, (batch, time) -> (batch, output size)."""
         scores = self.attention(frames) if self.attention else frames.new_zeros(*frames.shape[:2], 1)
         with torch.autocast(frames.device.type, enabled=False):
-            shares = (scores.float().mT[:, :, None] + weights.clamp_min(1e-30).log()[:, None]).softmax(3)
+            shares = (scores.float().mT[:, :, None] + valid.float().clamp_min(1e-30).log()[:, None, None]).softmax(3)
             groups = frames.float().unflatten(2, (self.heads, -1)).transpose(1, 2)
             moments = [shares @ groups]
             if self.with_deviation:
                 moments.append((shares @ groups.square() - moments[0].square()).clamp_min(1e-6).sqrt())
-        return torch.cat([moment.transpose(1, 2).flatten(2) for moment in moments], dim=2)
+        return torch.cat([moment.flatten(1) for moment in moments], dim=1)

@@ -10,13 +10,24 @@ from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import NATS_PER_DB
 from crossdiar.models.adapters import Adapter, BlockAdapter
-from crossdiar.models.backbones import Backbone, ResNet34, Tdnn, XVector
+from crossdiar.models.backbones import FEATURE_SPREAD, Backbone, ResNet34, Tdnn, XVector
+from crossdiar.models.campplus import CamPlusPlus
 from crossdiar.models.eend import valid_frames
 from crossdiar.models.pooling import Pooling
 
 UNKNOWN_DOMAIN = -1
-_BACKBONES = {"tdnn": Tdnn, "resnet34": ResNet34, "xvector": XVector}
-_TYPICAL, _SPREAD = -4, 3  # of the features, in nats from their mean energy
+_BACKBONES = {"tdnn": Tdnn, "resnet34": ResNet34, "xvector": XVector, "campplus": CamPlusPlus}
+_TYPICAL = -4  # of the features, in nats from their mean energy
+
+
+class Whitenings(nn.ModuleList):
+    """The affine maps that adaptation has fitted, one after another: (items, dim) -> (items, dim)."""
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        with torch.autocast(embeddings.device.type, enabled=False):
+            for whitening in self:
+                embeddings = whitening(F.normalize(embeddings.float()))
+        return embeddings
 
 
 class SpeakerNetwork(nn.Module):
@@ -33,7 +44,7 @@ class SpeakerNetwork(nn.Module):
         self.centre = nn.BatchNorm1d(config.embedding_size, affine=False)
         self.adapters = nn.ModuleDict()
         size = config.embedding_size
-        self.whitenings = nn.ModuleList(nn.Linear(size, size).requires_grad_(False) for _ in range(whitenings))
+        self.whitenings = Whitenings(nn.Linear(size, size).requires_grad_(False) for _ in range(whitenings))
 
     def add_adapters(self, config: AdapterConfig, domains: int) -> None:
         for place, (bins, channels) in enumerate(self.backbone.places):
@@ -61,29 +72,20 @@ class SpeakerNetwork(nn.Module):
             if gains is not None:
                 level -= gains[:, None, None]
             floor = -self.config.depth_db * NATS_PER_DB
-            scaled = (features - (level + _TYPICAL)).clamp_min_(floor - _TYPICAL).div_(_SPREAD)
+            scaled = (features - (level + _TYPICAL)).clamp_min_(floor - _TYPICAL).div_(FEATURE_SPREAD)
             return scaled - shares @ scaled if self.config.normalization == "mean" else scaled
 
-    def frames(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
-        """A vector for every `backbone.stride` frames. `domains` steers the adapters, where there are any."""
-        return self.backbone(normalized, lengths, lambda place, hidden: self._adapt(f"block{place}", hidden, domains))
-
-    def pool(self, frames: Tensor, weights: Tensor, domains: Tensor | None = None) -> Tensor:
-        """Batch by parts by size: an embedding for each row of `weights`, which says how much each frame counts."""
-        pooled = self.pooling.of_parts(frames, weights)
-        embeddings = self.centre(self.project(self.pooled_norm(pooled.flatten(0, 1))).float())
-        embeddings = self._adapt("embedding", embeddings.unflatten(0, weights.shape[:2]), domains)
-        with torch.autocast(frames.device.type, enabled=False):
-            for whitening in self.whitenings:
-                embeddings = whitening(F.normalize(embeddings.float(), dim=2))
-        return embeddings
+    def embed(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
+        """(items, frames, bins) -> (items, dim), before any whitening. `domains` steers the adapters."""
+        frames = self.backbone(normalized, lengths, lambda place, hidden: self._adapt(f"block{place}", hidden, domains))
+        valid = torch.ones(frames.shape[:2], dtype=torch.bool, device=frames.device)
+        if lengths is not None:
+            valid = valid_frames(-(-lengths // self.backbone.stride), frames.shape[1])
+        embeddings = self.centre(self.project(self.pooled_norm(self.pooling(frames, valid))).float())
+        return self._adapt("embedding", embeddings[:, None], domains)[:, 0]
 
     def forward(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
-        frames = self.frames(normalized, lengths, domains)
-        weights = torch.ones(frames.shape[:2], device=frames.device)
-        if lengths is not None:
-            weights = valid_frames(-(-lengths // self.backbone.stride), frames.shape[1]).float()
-        return self.pool(frames, weights[:, None], domains)[:, 0]
+        return self.whitenings(self.embed(normalized, lengths, domains))
 
     def _adapt(self, name: str, features: Tensor, domains: Tensor | None) -> Tensor:
         return self.adapters[name](features, domains) if name in self.adapters else features

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
 from crossdiar.config import FeatureConfig, Section
+from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
+from crossdiar.models import large
 from crossdiar.models.speaker import DomainClassifier, SpeakerNetwork
 from crossdiar.models.storage import FORMAT, load_weights, read_config_as
 
@@ -23,6 +25,7 @@ class SpeakerConfig(Section):
     adapters: AdapterConfig | None = None
     whitenings: Annotated[int, Field(ge=0, le=1000)] = optional(0)  # one for each time that it was adapted
     threshold: float | None = None  # the cosine at which false alarms equalled misses on a dev set
+    distance: PositiveFloat = optional(LinkingConfig().distance)  # the `linking.distance` that suits it
 
 
 class SpeakerModel(nn.Module):
@@ -38,7 +41,30 @@ class SpeakerModel(nn.Module):
         return self.classifier(features, lengths) if self.classifier else None
 
 
+def read_speaker_config(path: Path) -> SpeakerConfig:
+    if not _is_campplus(path):
+        return read_config_as(SpeakerConfig, path)
+    return SpeakerConfig(
+        features=large.FEATURES,
+        model=large.EMBEDDING,
+        threshold=large.EMBEDDING_THRESHOLD,
+        distance=large.EMBEDDING_DISTANCE,
+    )
+
+
 def load_speaker_model(path: Path) -> SpeakerModel:
-    model = SpeakerModel(read_config_as(SpeakerConfig, path))
-    load_weights(model, path)
+    """From a folder, or from 3D-Speaker's file of CAM++."""
+    model = SpeakerModel(read_speaker_config(path))
+    if _is_campplus(path):  # it has no norm after the pooling, and a new one changes nothing
+        model.network.load_state_dict(model.network.state_dict() | large.embedding_weights(path))
+    else:
+        load_weights(model, path)
     return model.eval()
+
+
+def clustering_distance(path: Path) -> float:
+    return LinkingConfig().distance if path.suffix.lower() == ".onnx" else read_speaker_config(path).distance
+
+
+def _is_campplus(path: Path) -> bool:
+    return path.suffix == ".pt" and path.is_file()

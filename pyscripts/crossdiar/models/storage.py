@@ -24,7 +24,7 @@ def save_model(path: Path, network: nn.Module, saved: Section, half: bool = Fals
         tensors |= halves
     with new_model(path) as folder:
         (folder / WEIGHTS).write_bytes(safetensors.torch.save(tensors))
-        write_yaml(folder / CONFIG_FILE, saved)
+        write_yaml(folder / CONFIG_FILE, saved, complete=True)
 
 
 def read_config_as(saved: type[Saved], path: Path) -> Saved:

@@ -1,53 +1,66 @@
-"""From posteriors to turns."""
+"""Stage 6, binarization: from activity to turns."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from crossdiar.config import DecodingConfig
-from crossdiar.core.activity import bridge, runs
-from crossdiar.models.eend import OUTPUTS_PER_SECOND
+from crossdiar.core.activity import Activity, runs
+from crossdiar.core.result import POSTERIOR_RATE, Diarization, turns_of
 from crossdiar.pipeline.fsa import best_activity
-from crossdiar.pipeline.result import Diarization, turns_of
 
 
-def decode(
-    posteriors: np.ndarray,
+def binarize(
+    activity: Activity,
     seconds: float,
     config: DecodingConfig,
     max_speakers: int | None = None,
     names: Sequence[str] = (),
 ) -> Diarization:
-    """Decide who is active, bridge short pauses, and drop short turns.
+    """Decide who talks, bridge the short pauses in which nobody else does, and drop short turns.
 
     Unless the columns have `names`, speakers are numbered as they first talk.
     """
-    longest_gap = int(config.bridge_seconds * OUTPUTS_PER_SECOND + 1e-6)
-    least_speech = int(np.ceil(config.min_speech_seconds * OUTPUTS_PER_SECOND - 1e-6))
-    if config.decoder == "k2":
-        active = best_activity(posteriors, least_speech, longest_gap + 1, config.switch_cost, config.threshold)
-    else:
-        active = _median_filter(posteriors > config.threshold, config.median_frames)
+    values, rate = activity
+    longest_gap = int(config.bridge_seconds * rate + 1e-6)
+    least_speech = math.ceil(config.min_speech_seconds * rate - 1e-6)
+    active = values > config.threshold
+    if config.decoder == "k2":  # it decodes each speaker alone, and would fill a pause in which another talks
+        anothers = ~active & active.any(1, keepdims=True)
+        active = best_activity(values, least_speech, longest_gap + 1, config.switch_cost, config.threshold) & ~anothers
+    elif config.median_frames > 1 and len(active):
+        for own in active.T:
+            own[:] = median_filter(own.astype(np.uint8), config.median_frames | 1, mode="constant")
     if max_speakers and active.shape[1] > max_speakers:
-        active = _keep_most_talkative(active, posteriors, max_speakers)
+        active = _keep_most_talkative(active, values, max_speakers)
 
-    bridged = (bridge(runs(own), longest_gap) for own in active.T)
-    stretches = [own[own[:, 1] - own[:, 0] >= least_speech] for own in bridged]
-    heard = [column for column, own in enumerate(stretches) if turns_of({"": own[:1]}, seconds)]
+    stretches = _bridged([runs(own) for own in active.T], longest_gap)
+    # A turn that is dropped no longer stands in the way of a bridge.
+    stretches = _bridged([own[own[:, 1] - own[:, 0] >= least_speech] for own in stretches], longest_gap)
+    spans = [(own / rate).clip(max=seconds) for own in stretches]
+    speaking = [column for column, own in enumerate(spans) if turns_of({"": own[:1]})]
     if names:
-        columns = {names[column]: column for column in heard}
+        columns = {names[column]: column for column in speaking}
     else:
-        heard.sort(key=lambda column: stretches[column].tolist())
-        columns = {f"speaker{number}": column for number, column in enumerate(heard, 1)}
-    turns = turns_of({name: stretches[column] for name, column in columns.items()}, seconds)
-    return Diarization(turns, list(columns), posteriors[:, list(columns.values())], seconds)
+        speaking.sort(key=lambda column: spans[column].tolist())
+        columns = {f"speaker{number}": column for number, column in enumerate(speaking, 1)}
+    turns = turns_of({name: spans[column] for name, column in columns.items()})
+    posteriors = activity.at_rate(POSTERIOR_RATE, seconds).values[:, list(columns.values())]
+    return Diarization(turns, list(columns), posteriors, seconds)
 
 
-def _median_filter(active: np.ndarray, frames: int) -> np.ndarray:
-    """A majority vote, with silence beyond the ends."""
-    reach = frames // 2
-    totals = np.cumsum(np.pad(active, ((reach + 1, reach), (0, 0))), axis=0, dtype=np.int32)
-    return totals[2 * reach + 1 :] - totals[: len(active)] > reach
+def _bridged(stretches: Sequence[np.ndarray], longest_gap: int) -> list[np.ndarray]:
+    """Each speaker's stretches of frames, (stretches, 2), joined across the short pauses in which nobody talks."""
+    starts, ends = np.sort(np.concatenate([np.zeros((0, 2), int), *stretches]), axis=0).T
+    joined = []
+    for own in stretches:
+        pause_starts, pause_ends = own[:-1, 1], own[1:, 0]
+        others = np.searchsorted(starts, pause_ends) - np.searchsorted(ends, pause_starts, "right")
+        bridged = np.flatnonzero((pause_ends - pause_starts <= longest_gap) & (others == 0))
+        joined.append(np.stack([np.delete(own[:, 0], bridged + 1), np.delete(own[:, 1], bridged)], axis=1))
+    return joined
 
 
 def _keep_most_talkative(active: np.ndarray, posteriors: np.ndarray, count: int) -> np.ndarray:

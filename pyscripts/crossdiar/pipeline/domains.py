@@ -4,7 +4,8 @@ A domain is added without any audio of the others, so no classifier can be train
 how the spectrum of its quiet and of its loud moments varies from minute to minute.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,12 @@ from torch import Tensor
 
 from crossdiar.config import FeatureConfig
 from crossdiar.data.audio import read_audio
-from crossdiar.data.fbank import FRAMES_PER_SECOND, Fbank
+from crossdiar.data.fbank import Fbank
 from crossdiar.models.eend import FEATURE_FLOOR
 from crossdiar.models.folder import Signature
+from crossdiar.pipeline.windows import features_of
 
-OPENING_FRAMES = 60 * FRAMES_PER_SECOND  # by which a recording is judged
+OPENING_SECONDS = 60  # by which a recording is judged
 BANDS, QUANTILES, LEAST_SPREAD = 16, (0.1, 0.5, 0.9), 0.2
 REACH = 1.5  # times the distance within which nineteen of the domain's own twenty minutes lie
 
@@ -25,16 +27,29 @@ REACH = 1.5  # times the distance within which nineteen of the domain's own twen
 def signature_of(files: Sequence[Path], features: FeatureConfig) -> Signature:
     fbank = Fbank(features)
     recordings = (fbank.of_recording(read_audio(file, features.sample_rate)[0]) for file in files)
-    minutes = (each.tensor_split(max(len(each) // OPENING_FRAMES, 1)) for each in recordings)
+    minutes = (each.tensor_split(max(len(each) // (OPENING_SECONDS * fbank.frame_rate), 1)) for each in recordings)
     profiles = np.stack([_profile(minute) for own in minutes for minute in own])
     mean, spread = profiles.mean(0), profiles.std(0) + LEAST_SPREAD
     limit = REACH * max(np.quantile(np.square((profiles - mean) / spread).mean(1), 0.95), 1)
     return Signature(mean=mean.round(3).tolist(), spread=spread.round(3).tolist(), limit=round(limit, 3))
 
 
+def choose_domain(
+    signatures: Mapping[str, Signature], signal: Iterator[np.ndarray], rate: int, features: FeatureConfig
+) -> tuple[str | None, Iterator[np.ndarray]]:
+    """Judge a recording by its opening, and hand back the whole signal: samples, or stored Fbank."""
+    opening = list[np.ndarray]()
+    while signatures and sum(map(len, opening)) < OPENING_SECONDS * rate and (part := next(signal, None)) is not None:
+        opening.append(part)
+    if not sum(map(len, opening)):
+        return None, signal
+    start = features_of(np.concatenate(opening)[: OPENING_SECONDS * rate], rate, Fbank(features))
+    return likeliest_domain(signatures, start), chain(opening, signal)
+
+
 def likeliest_domain(signatures: Mapping[str, Signature], opening: Tensor) -> str | None:
     """None where the recording is like no domain's."""
-    profile, costs = _profile(opening[:OPENING_FRAMES]), {}
+    profile, costs = _profile(opening), {}
     for name, own in signatures.items():
         if (distance := np.square((profile - own.mean) / own.spread).mean()) <= own.limit:
             costs[name] = distance / 2 + np.log(own.spread).mean()

@@ -1,4 +1,4 @@
-"""What turns Fbank features into embeddings: one of our speaker models, or another toolkit's ONNX model."""
+"""Stage 2, embedding: Fbank in, a vector out, by a speaker model of ours, by CAM++ or by an ONNX file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,38 +14,49 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.speaker import with_known
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
-from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.pipeline.transform import Transform
+from crossdiar.pipeline.windows import Block
 
+BACKBONE_NAMES = {"campplus": "CAM++", "tdnn": "TDNN", "resnet34": "ResNet34", "xvector": "x-vector"}
 _PADDING_STEP = 16  # frames: each new shape costs the bfloat16 kernels a compilation
 _ONNX_LEAST_FRAMES = 50
 
 
 class Extractor(Protocol):
+    name: str
     fbank: Fbank
+    transform: Transform  # that its embeddings are to go through
     domains: list[str]
     threshold: float | None
 
     def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """For the features of each item, its embedding and its soft domain label. `known` has indices of `domains`."""
+        """Features, each (frames, bins) -> embeddings, (items, dim), and soft domain labels, (items, domains).
 
-    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
-        """Windows by parts by size. `weights`, windows by parts by 100 ms frames, says what belongs to each part."""
+        `known` has indices of `domains`.
+        """
+
+    def of_chunks(self, features: Tensor) -> np.ndarray:
+        """(chunks, frames, bins) -> (chunks, dim)."""
 
 
 def load_extractor(path: Path, device: torch.device) -> Extractor:
     return OnnxExtractor(path) if path.suffix.lower() == ".onnx" else OwnExtractor(load_speaker_model(path), device)
 
 
-def _at_stride(weights: Tensor, frames: int, stride: int) -> Tensor:
-    """From 100 ms frames to those of `stride` Fbank frames. At another sample rate, a window may have one more."""
-    places = torch.arange(frames, device=weights.device) * stride // SUBSAMPLING
-    return weights[:, :, places.clamp_max(weights.shape[2] - 1)]
+def embed_chunks(extractor: Extractor, block: Block, times: np.ndarray) -> np.ndarray:
+    """The time in seconds of each chunk's frames, (chunks, frames) -> (chunks, dim)."""
+    if not len(times):
+        return np.zeros((0, 0), np.float32)
+    features = block.features(extractor.fbank)
+    rows = ((times - block.start_seconds) * extractor.fbank.frame_rate).astype(int).clip(0, len(features) - 1)
+    return extractor.of_chunks(features[torch.from_numpy(rows)])
 
 
 class OwnExtractor:
     def __init__(self, model: SpeakerModel, device: torch.device) -> None:
         self.model, self.device, self.precision = model.to(device).eval(), device, choose_precision("auto", device)
-        self.fbank = Fbank(model.config.features).to(device)
+        self.name, self.fbank = BACKBONE_NAMES[model.config.model.backbone], Fbank(model.config.features).to(device)
+        self.transform = Transform(model.network.whitenings)
         self.domains, self.threshold = model.config.domains, model.config.threshold
 
     @torch.inference_mode()
@@ -56,18 +67,15 @@ class OwnExtractor:
         with autocast(self.device, self.precision):
             guesses = self.model.domains(features, lengths)
             labels = None if guesses is None else with_known(guesses, torch.tensor(known, device=self.device))
-            embeddings = network(network.normalize(features, lengths), lengths, labels)
+            embeddings = network.embed(network.normalize(features, lengths), lengths, labels)
         return embeddings.float().cpu().numpy(), np.zeros((len(items), 0)) if guesses is None else guesses.cpu().numpy()
 
     @torch.inference_mode()
-    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
-        """The frames are computed once for a window, and only the pooling for each part."""
+    def of_chunks(self, features: Tensor) -> np.ndarray:
         network = self.model.network
         with autocast(self.device, self.precision):
-            domains = self.model.domains(windows)
-            frames = network.frames(network.normalize(windows), domains=domains)
-            weights = _at_stride(weights.to(self.device), frames.shape[1], network.backbone.stride)
-            return network.pool(frames, weights, domains).float().cpu().numpy()
+            embeddings = network.embed(network.normalize(features), domains=self.model.domains(features))
+        return embeddings.float().cpu().numpy()
 
 
 class OnnxExtractor:
@@ -92,6 +100,7 @@ class OnnxExtractor:
             raise CrossdiarError(
                 f"{path}: expected one input of batch by frames by bins, as WeSpeaker and 3D-Speaker have"
             )
+        self.name, self.transform = path.name, Transform()
         self.input, self.domains = inputs[0].name, list[str]()
         features = FeatureConfig(sample_rate=int(notes.get("sample_rate", 16000)), num_bins=inputs[0].shape[2])
         self.fbank = Fbank(features, hamming=self.input == "feats")  # WeSpeaker's name for it, and its window
@@ -99,17 +108,9 @@ class OnnxExtractor:
     def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         return np.stack([self._embed(item) for item in items]), np.zeros((len(items), 0))
 
-    def of_parts(self, windows: Tensor, weights: Tensor) -> np.ndarray:
-        owned = _at_stride(weights > weights.amax(2, keepdim=True) / 2, windows.shape[1], 1)
-        found = {
-            (row, part): self._embed(windows[row, owned[row, part]]) for row, part in owned.any(2).nonzero().tolist()
-        }
-        size = len(next(iter(found.values()))) if found else len(self._embed(windows[0]))
-        embeddings = np.zeros((*weights.shape[:2], size), np.float32)
-        for place, embedding in found.items():
-            embeddings[place] = embedding
-        return embeddings
+    def of_chunks(self, features: Tensor) -> np.ndarray:
+        return np.stack([self._embed(chunk) for chunk in features])
 
     def _embed(self, features: Tensor) -> np.ndarray:
         features = (features - features.mean(0)).repeat(-(-_ONNX_LEAST_FRAMES // len(features)), 1)
-        return self.session.run(None, {self.input: features[None].numpy()})[-1][0]
+        return self.session.run(None, {self.input: features[None].cpu().numpy()})[-1][0]

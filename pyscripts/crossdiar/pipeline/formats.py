@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from crossdiar.core.result import Diarization
 from crossdiar.core.turns import Turn
-from crossdiar.pipeline.result import Diarization
 
 
 def as_json(results: Mapping[str, Diarization]) -> str:
@@ -16,7 +16,7 @@ def as_json(results: Mapping[str, Diarization]) -> str:
         ]
 
     recordings = [
-        {"id": name, "seconds": round(result.seconds, 3), "speakers": result.speakers}
+        {"id": name, "seconds": round(result.seconds, 3), "speakers": result.speakers, "model": result.model}
         | {"turns": described(result, result), "exclusive": described(result, result.exclusive())}
         for name, result in results.items()
     ]

@@ -1,56 +1,64 @@
-"""The probability that each speaker talks in each 100 ms, for a recording of any length."""
+"""Segmentation by an EEND that has no embedding beside it, as in the paper. Its outputs are the speakers."""
+
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from crossdiar.models.eend import FEATURE_FLOOR, OUTPUTS_PER_SECOND, Eend
+from crossdiar.models.eend import Eend, has_sound
 from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.pipeline.segmentation import EendSegmenter, Segmentation
+from crossdiar.pipeline.windows import Windows
 
-MEMORY_SHARE = 0.2  # of a window
-PIECE_FRAMES = 10
+BUFFER_SHARE = 0.2  # of a window
+
+
+def trace_speakers(segmenter: EendSegmenter, signal: Iterable[np.ndarray], window_seconds: float) -> Segmentation:
+    """Samples, or stored Fbank -> one window over the whole recording."""
+    fbank, parts = segmenter.fbank, iter(signal)
+    assert fbank
+    if (first := next(parts, np.zeros(0, np.float32))).ndim == 2:
+        features = torch.from_numpy(first).to(fbank.window.device)
+    else:
+        features = torch.cat([fbank.of_recording(first[:0]), *fbank.of_blocks(chain([first], parts))])
+    activity = posteriors(segmenter.network, features, window_seconds)
+    return Segmentation(Windows.whole(len(activity), segmenter.frame_rate), activity[None])
 
 
 @torch.inference_mode()
 def posteriors(network: Eend, features: Tensor, window_seconds: float) -> np.ndarray:
-    """A recording that fits a window is heard whole. A longer one is cut into equal windows.
+    """(Fbank frames, bins) -> (frames, speakers). A recording longer than a window is cut into equal ones.
 
     The model orders its speakers anew in each. So a window is preceded by the clearest seconds of each speaker so far,
     and its outputs are put in the order that agrees with those: a speaker keeps their label over any silence.
     """
     frames, speakers = -(-len(features) // SUBSAMPLING), network.config.num_speakers
     result = np.zeros((frames, speakers), np.float32)
-    windows = -(-frames // round(window_seconds * OUTPUTS_PER_SECOND))
-    pieces_each = max(round(MEMORY_SHARE * window_seconds * OUTPUTS_PER_SECOND / PIECE_FRAMES / speakers), 1)
+    windows = -(-frames // round(window_seconds * network.frame_rate))
+    seconds_each = max(round(BUFFER_SHARE * window_seconds / speakers), 1)
     for window in range(windows):
         start, end = window * frames // windows, (window + 1) * frames // windows
-        remembered = _clearest_frames(result[:start], pieces_each)
+        remembered = _clearest_frames(result[:start], seconds_each, network.frame_rate)
         rows = torch.from_numpy((remembered[:, None] * SUBSAMPLING + np.arange(SUBSAMPLING)).ravel())
-        heard = torch.cat([features[rows], features[start * SUBSAMPLING : end * SUBSAMPLING]])
-        outputs = network(heard[None].to(network.device))[0].sigmoid().cpu().numpy()
+        inputs = torch.cat([features[rows], features[start * SUBSAMPLING : end * SUBSAMPLING]])
+        outputs = network(inputs[None].to(network.device))[0].sigmoid().cpu().numpy()
         if len(remembered):
-            outputs = outputs[:, _matching_order(result[remembered], outputs[: len(remembered)])]
+            from scipy.optimize import linear_sum_assignment  # slow to load, and only long recordings need it
+
+            agreement = result[remembered].T @ outputs[: len(remembered)]
+            outputs = outputs[:, linear_sum_assignment(agreement, maximize=True)[1]]
         result[start:end] = outputs[len(remembered) :]
     if frames:
         result *= has_sound(features[None]).cpu().numpy().T
     return result
 
 
-def has_sound(features: Tensor) -> Tensor:
-    """For each 100 ms of each item. Mean removal would turn digital silence into an ordinary-looking input."""
-    return torch.max_pool1d(features.amax(2), [SUBSAMPLING], ceil_mode=True) > FEATURE_FLOOR
-
-
-def _clearest_frames(earlier: np.ndarray, pieces_each: int) -> np.ndarray:
-    """The frames of the one-second pieces in which each speaker most surely talks alone, in time order."""
-    pieces = earlier[: len(earlier) // PIECE_FRAMES * PIECE_FRAMES].reshape(-1, PIECE_FRAMES, earlier.shape[1]).mean(1)
-    alone = 2 * pieces - pieces.sum(1, keepdims=True)
-    best = np.argsort(-alone, axis=0, kind="stable")[:pieces_each]
+def _clearest_frames(earlier: np.ndarray, seconds_each: int, frame_rate: int) -> np.ndarray:
+    """The frames of the seconds in which each speaker most surely talks alone, in time order."""
+    seconds = earlier[: len(earlier) // frame_rate * frame_rate].reshape(-1, frame_rate, earlier.shape[1]).mean(1)
+    alone = 2 * seconds - seconds.sum(1, keepdims=True)
+    best = np.argsort(-alone, axis=0, kind="stable")[:seconds_each]
     chosen = np.unique(best[np.take_along_axis(alone, best, 0) > 0.5])
-    return (chosen[:, None] * PIECE_FRAMES + np.arange(PIECE_FRAMES)).ravel()
-
-
-def _matching_order(before: np.ndarray, now: np.ndarray) -> np.ndarray:
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(before.T @ now, maximize=True)[1]
+    return (chosen[:, None] * frame_rate + np.arange(frame_rate)).ravel()

@@ -6,21 +6,19 @@ from functools import cache, lru_cache
 from pathlib import Path
 from statistics import mean
 
-import numpy as np
-
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.config.diarization import LinkingConfig, ScoringConfig
+from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import same_content
 from crossdiar.core.model_files import WEIGHTS, check_model_folder
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
-from crossdiar.models.folder import SOURCE_DOMAIN, copy_model
-from crossdiar.pipeline.decoding import decode
+from crossdiar.models.choice import Model
+from crossdiar.models.folder import copy_model, save_with_embedding
+from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.diarizer import Diarizer
-from crossdiar.pipeline.linking import link
-from crossdiar.pipeline.windows import Windows
 from crossdiar.scoring.der import Errors, diarization_errors
 
 DECODING_CHOICES: dict[str, tuple[float, ...]] = {
@@ -37,8 +35,10 @@ log = logging.getLogger(__name__)
 
 
 class DevSet:
+    """Labelled recordings that the networks have been over once, so that any settings can be tried on them."""
+
     def __init__(self, folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> None:
-        self.folder, self.config, self.scoring = folder, diarizer.config, scoring
+        self.folder, self.stages, self.scoring = folder, diarizer.stages, scoring
         require_labels(self.folder)
         regions = self.folder.labelled_regions()
         self.segmented = dict(diarizer.segment_folder(self.folder, sorted(regions)))
@@ -47,21 +47,18 @@ class DevSet:
             for name, segmented in self.segmented.items()
         }
         self.seconds = sum(end - begin for own in self.regions.values() for begin, end in own)
-        self.posteriors = lru_cache(maxsize=2)(self._posteriors)
+        self.activities = lru_cache(maxsize=2)(self._activities)
 
-    def _posteriors(self, linking: LinkingConfig | None) -> dict[str, np.ndarray]:
-        outputs = {name: segmented.output for name, segmented in self.segmented.items()}
-        return {
-            name: link(own, linking or LinkingConfig()) if isinstance(own, Windows) else own
-            for name, own in outputs.items()
-        }
+    def _activities(self, linking: LinkingConfig | None) -> dict[str, Activity]:
+        return {name: self.stages.activity(own, linking=linking) for name, own in self.segmented.items()}
 
     def own_der(self) -> float:
-        return self.der(self.config.decoding, self.config.linking)
+        return self.der(self.stages.config.decoding, self.stages.config.linking)
 
     def der(self, decoding: DecodingConfig, linking: LinkingConfig | None) -> float:
         turns = {
-            name: decode(own, self.segmented[name].seconds, decoding) for name, own in self.posteriors(linking).items()
+            name: binarize(own, self.segmented[name].seconds, decoding)
+            for name, own in self.activities(linking).items()
         }
         collar = self.scoring.collar
         errors = diarization_errors(self.folder.turns, turns, self.regions, collar, self.scoring.ignore_overlaps)
@@ -98,15 +95,22 @@ def _choices(settings: Settings) -> dict[str, tuple[float, ...]]:
     return LINKED_CHOICES if settings[1] else DECODING_CHOICES
 
 
-def tune(model: Path, dev: Sequence[Path], config: Config, out: Path) -> None:
-    """Save the model with the best settings. Those of its domains stay as they are."""
-    check_model_folder(out, may_be_same=same_content(model / WEIGHTS, out / WEIGHTS))
-    diarizer = Diarizer.load(model, config.compute.device, decoding=config.decoding, domain=SOURCE_DOMAIN)
-    saved, sets = diarizer.config, [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
+def tune(model: Model, dev: Sequence[Path], config: Config, out: Path) -> None:
+    """Save the model with the best settings, starting from the config's. Those of its domains stay as they are."""
+    check_model_folder(out, may_be_same=not model.folder or same_content(model.folder / WEIGHTS, out / WEIGHTS))
+    saved = model.config.model_copy(
+        update={"decoding": config.decoding, "linking": model.config.linking and config.linking}
+    )
+    diarizer = Diarizer(model._replace(config=saved), config.compute.device)
+    sets = [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
     best, der = best_settings(sets, (saved.decoding, saved.linking))
     chosen = [f"{name} {getattr(best[0], name):g}" for name in _choices(best)]
     chosen += [f"{name} {getattr(best[1], name):g}" for name in LINKING_NAMES if best[1]]
     names = ", ".join(path.resolve().name for path in dev)
-    log.info("%s on %s: DER %.2f with %s", model.name, names, der, ", ".join(chosen))
+    log.info("%s on %s: DER %.2f with %s", out.name, names, der, ", ".join(chosen))
     provenance = saved.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der, 3)})
-    copy_model(model, out, saved.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance}))
+    saved = saved.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance})
+    if model.folder:
+        copy_model(model.folder, out, saved)
+    else:
+        save_with_embedding(out, model.network, saved, model.embedding)

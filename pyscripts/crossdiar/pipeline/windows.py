@@ -1,91 +1,93 @@
-"""Hear a recording in short, overlapping windows: who talks when in each, and what the voices are like.
+"""Cut a recording, as it is decoded, into the overlapping windows that a segmenter takes.
 
-Frames here are the EEND's, of 100 ms. Only the windows in hand are held as features.
+A block is the audio under a batch of windows. Only the blocks in hand are held in memory.
 """
 
+import math
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 import torch
 from torch import Tensor
 
-from crossdiar.compute import autocast, choose_precision, map_on_cores
-from crossdiar.models.eend import Eend
-from crossdiar.models.subsampling import SUBSAMPLING
-from crossdiar.pipeline.extractors import Extractor
-from crossdiar.pipeline.posteriors import has_sound
-from crossdiar.scoring.cosine import unit
-
-BATCH_WINDOWS = {"cpu": 8, "cuda": 256}
-PIECE_HOP, PIECE_REACH = 5, 12  # a piece is centred on every fifth frame, and fades out this far to each side
-
-Window = tuple[int, Tensor]  # its first frame, and its Fbank features
+from crossdiar.data.fbank import Fbank
 
 
 class Windows(NamedTuple):
-    starts: np.ndarray
-    posteriors: np.ndarray  # window, frame, the window's own speakers
-    voices: np.ndarray  # window, speaker: the embedding of the frames in which they talk alone
-    alone: np.ndarray  # window, speaker: how many frames those are
-    pieces: np.ndarray  # along the whole recording: the embedding of a second or two, whoever talks in it
+    """Times are in the segmenter's frames, from the start of the recording."""
+
+    starts: np.ndarray  # (windows,)
+    kept: np.ndarray  # (windows, 2): the middle part that each answers for. These parts tile the recording
+    frames: int  # of each window
+    frame_rate: float
+
+    @classmethod
+    def whole(cls, frames: int, frame_rate: float) -> "Windows":
+        """One window over the whole recording."""
+        return cls(np.zeros(1, int), np.array([[0, frames]]), frames, frame_rate)
+
+
+@dataclass
+class Block:
+    """It starts with its first window. Each stage takes it in the form that it needs, which is computed once."""
+
+    signal: np.ndarray  # samples, (samples,); or stored Fbank, (frames, bins)
+    rate: int  # rows of the signal a second
+    windows: Windows
+    _features: dict[object, Tensor] = field(default_factory=dict)
 
     @property
-    def frames(self) -> int:
-        return int(self.starts[-1]) + self.posteriors.shape[1]
+    def start_seconds(self) -> float:
+        return self.windows.starts[0] / self.windows.frame_rate
+
+    def samples(self, sample_rate: int) -> np.ndarray:
+        return self.signal if sample_rate == self.rate else soxr.resample(self.signal, self.rate, sample_rate)
+
+    def features(self, fbank: Fbank) -> Tensor:
+        """(frames, bins)."""
+        if fbank.kind not in self._features:
+            self._features[fbank.kind] = features_of(self.signal, self.rate, fbank)
+        return self._features[fbank.kind]
 
 
-def cut_windows(blocks: Iterable[Tensor], frames: int, hop: int) -> Iterator[Window]:
-    """The last window ends with the recording, so that all are of one length. A shorter recording is one window."""
-    held, held_from, start, covered = None, 0, 0, 0
-    for block in blocks:
-        held = block if held is None else torch.cat([held, block])
-        while (start + frames - held_from) * SUBSAMPLING <= len(held):
-            held, held_from = held[(start - held_from) * SUBSAMPLING :], start
-            yield start, held[: frames * SUBSAMPLING]
-            covered, start = start + frames, start + hop
-    if held is not None and (end := held_from - (-len(held) // SUBSAMPLING)) > covered:
-        held = torch.cat([held, held[-1:].expand(-len(held) % SUBSAMPLING, -1)])
-        yield max(end - frames, 0), held[-frames * SUBSAMPLING :]
+def features_of(signal: np.ndarray, rate: int, fbank: Fbank) -> Tensor:
+    """Samples or stored Fbank -> (frames, bins), with at least one frame."""
+    if signal.ndim == 2:
+        return torch.from_numpy(signal).to(fbank.window.device)
+    samples = signal if rate == fbank.config.sample_rate else soxr.resample(signal, rate, fbank.config.sample_rate)
+    return fbank.of_recording(np.pad(samples, (0, fbank.shift)) if len(samples) < fbank.shift else samples)
 
 
-def taper(frames: int) -> np.ndarray:
-    """How much each place in a window counts: at its edges the models have heard only one side."""
-    return np.minimum(np.arange(frames) + 0.2, np.arange(frames)[::-1] + 0.2).clip(max=frames / 4).astype(np.float32)
+def cut_blocks(
+    signal: Iterable[np.ndarray], rate: int, frame_rate: float, frames: int, hop: int, batch: int
+) -> Iterator[Block]:
+    """Windows of `frames` every `hop`, `batch` of them to a block, from a signal that comes in parts of any size.
 
+    The last window ends with the recording, so that all are of one length. A shorter recording is one window.
+    """
+    held: np.ndarray | None = None
+    held_from = first = kept_from = 0  # in rows of the signal; the next window's start; the end of what is kept
 
-def hear_windows(network: Eend, extractor: Extractor, windows: Iterable[tuple[Window, Window]]) -> Windows | None:
-    """Each window comes twice: with the EEND's features, and with the embedding's. None if there is no window."""
-    windows, size = iter(windows), BATCH_WINDOWS[network.device.type]
-    results, pieces = [], list[np.ndarray]()
-    batches = iter(lambda: list(islice(windows, size)), [])
-    for starts, *result, own_pieces in map_on_cores(partial(_hear_batch, network, extractor), batches, network.device):
-        results.append((starts, *result))
-        for start, own in zip(starts, own_pieces * taper(own_pieces.shape[1])[:, None], strict=True):
-            first = start // PIECE_HOP
-            for place, piece in enumerate(own, first):
-                pieces[place : place + 1] = [pieces[place] + piece if place < len(pieces) else piece]
-    if not results:
-        return None
-    starts, posteriors, voices, alone = map(np.concatenate, zip(*results, strict=True))
-    return Windows(starts, posteriors, voices, alone, unit(np.stack(pieces)))
+    def row(frame: int) -> int:
+        return round(frame * rate / frame_rate) - held_from
 
+    def block(signal: np.ndarray, starts: np.ndarray, frames: int, is_last: bool) -> Block:
+        ends = starts + (frames + hop) // 2
+        ends[-1] = starts[-1] + frames if is_last else ends[-1]
+        windows = Windows(starts, np.stack([np.append(kept_from, ends[:-1]), ends], axis=1), frames, frame_rate)
+        return Block(signal[row(starts[0]) : row(starts[-1] + frames)], rate, windows)
 
-@torch.inference_mode()
-def _hear_batch(network: Eend, extractor: Extractor, batch: list[tuple[Window, Window]]) -> tuple[np.ndarray, ...]:
-    """The fields of `Windows`, but with each window's own pieces."""
-    starts = np.array([start for (start, _), _ in batch])
-    features, voice_features = (torch.stack([pair[side][1] for pair in batch]) for side in (0, 1))
-    with autocast(features.device, choose_precision("auto", features.device)):
-        logits = network(features)
-    posteriors = (logits.float().sigmoid() * has_sound(features)[:, :, None]).cpu()
-    speakers, frames = posteriors.shape[2], posteriors.shape[1]
-    others = posteriors.sum(2, keepdim=True) - posteriors
-    alone = ((posteriors > 0.5) * (1 - others).clamp_min(0)).mT
-    centres = torch.arange(0, frames + 1, PIECE_HOP) - torch.from_numpy(starts % PIECE_HOP)[:, None]
-    nearness = (1 - (torch.arange(frames) + 0.5 - centres[:, :, None]).abs() / PIECE_REACH).clamp_min(0)
-    pieces = nearness * posteriors.sum(2).clamp(1e-3, 1)[:, None]
-    embeddings = unit(extractor.of_parts(voice_features, torch.cat([alone, pieces], dim=1)))
-    return starts, posteriors.numpy(), embeddings[:, :speakers].copy(), alone.sum(2).numpy(), embeddings[:, speakers:]
+    for part in signal:
+        held = part if held is None else np.concatenate([held, part])
+        while len(held) > row(first + (batch - 1) * hop + frames):
+            yield (full := block(held, first + hop * np.arange(batch), frames, is_last=False))
+            first, kept_from = first + batch * hop, full.windows.kept[-1, 1]
+            done = row(first - hop)  # the last window of all may start before the next one would
+            held, held_from = held[done:], held_from + done
+    if held is not None and len(held):
+        total = max(math.ceil((held_from + len(held)) * frame_rate / rate - 1e-6), kept_from + 1)
+        last = max(total - frames, 0)
+        yield block(held, np.append(np.arange(first, last, hop), last), min(frames, total), is_last=True)

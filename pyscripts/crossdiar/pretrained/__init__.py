@@ -2,5 +2,7 @@
 
 from pathlib import Path
 
+LARGE, INCLUDED = "large", "included"  # the names that --model takes
+
 DIARIZATION = Path(__file__).parent
 EMBEDDING = DIARIZATION / "embedding"

@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.vectors import unit
 from crossdiar.data.trials import Trials
 
 COHORT_TOP = 300
 _BLOCK = 2048
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def score_trials(

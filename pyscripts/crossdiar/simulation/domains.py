@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from crossdiar.compute import choose_device
 from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import DomainSimulationConfig
 from crossdiar.core.errors import CrossdiarError
@@ -67,7 +66,6 @@ def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[s
     if not pieces:
         raise CrossdiarError(f"{speech.path}: no session has {config.utterance_seconds:g} s of speech")
     folder, heard_in, sessions = DataFolder(out, {}, simulated=True), dict[str, Domain | None](), list[int]()
-    choose_device("cpu")
     for number, piece in enumerate(progress(pieces, "simulating domains")):
         chosen = [seen[place] for place in rng.permutation(len(seen))[: SEEN_VERSIONS if for_trials else 1]]
         for domain in [None, unseen, *chosen] if for_trials else chosen:

@@ -1,7 +1,6 @@
 """Load a speaker model, then call it on audio."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,14 +8,14 @@ from torch import Tensor
 
 from crossdiar.compute import choose_device
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.vectors import unit
 from crossdiar.data.audio import Audio, as_audio, read_audio
 from crossdiar.data.checks import each_recording
 from crossdiar.data.speech_detection import detect_speech
 from crossdiar.data.utterances import Utterance
+from crossdiar.models.choice import ModelName, find_speaker_model
 from crossdiar.models.speaker import UNKNOWN_DOMAIN
-from crossdiar.pipeline.extractors import Extractor, load_extractor
-from crossdiar.pretrained import EMBEDDING
-from crossdiar.scoring.cosine import unit
+from crossdiar.pipeline.embedding import Extractor, load_extractor
 
 SHORTEST_SECONDS = 0.1
 LEAST_DETECTED_SECONDS = 0.5
@@ -34,9 +33,9 @@ class Embedder:
         self.extractor, self.sample_rate = extractor, extractor.fbank.config.sample_rate
 
     @classmethod
-    def load(cls, model: Path | str | None = None, device: str = "auto") -> Self:
-        """A speaker model's folder or an ONNX file; by default the included model."""
-        return cls(load_extractor(Path(model or EMBEDDING), choose_device(device)))
+    def load(cls, model: ModelName = None, device: str = "auto") -> Self:
+        """`large`, `included`, a folder or an ONNX file. The default is `large`, if it can be had."""
+        return cls(load_extractor(find_speaker_model(model), choose_device(device)))
 
     def __call__(
         self, audio: Audio, sample_rate: int | None = None, domain: str | None = None, *, track: int | None = None
@@ -91,8 +90,9 @@ class Embedder:
         while queue:
             names, items = zip(*(queue.pop() for _ in queue[: _BATCH_FRAMES // len(queue[-1][1])]), strict=True)
             known = [numbers.get(domains.get(name, ""), UNKNOWN_DOMAIN) for name in names]
-            for name, embedding, guesses in zip(names, *self.extractor.of_items(items, known), strict=True):
-                results[name].append((unit(embedding), guesses))
+            embeddings, guesses = self.extractor.of_items(items, known)
+            for name, embedding, guess in zip(names, self.extractor.transform(embeddings), guesses, strict=True):
+                results[name].append((embedding, guess))
         means = {name: [np.sum(each, axis=0) for each in zip(*own, strict=True)] for name, own in results.items()}
         return {
             name: Embedded(unit(embedding), self.extractor.domains[guesses.argmax()] if numbers else None)

@@ -52,9 +52,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
 def _take_weights(network: Eend, saved: PipelineConfig, start: Path) -> None:
     """Outputs for more speakers than `start` has begin nearly silent."""
     old, old_saved = load_model(start)
-    alike = old_saved.model.model_copy(
-        update={"num_speakers": saved.model.num_speakers, "dropout": saved.model.dropout}
-    )
+    alike = old.config.model_copy(update=network.config.model_dump(include={"num_speakers", "dropout"}))
     if (alike, old_saved.features) != (saved.model, saved.features):
         raise CrossdiarError(f"{start}: its features or sizes are not the config's; only num_speakers may differ")
     shared = min(len(old.head.bias), len(network.head.bias))

@@ -1,0 +1,75 @@
+"""PyanNet (Bredin and Laurent 2021), the network of pyannote's segmentation-3.0, for the weights of its ONNX file."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crossdiar.config import Section
+
+SAMPLE_RATE = 16000
+FRAME_SAMPLES, REACH_SAMPLES = 270, 991  # from one output frame to the next, and under each
+# Its classes are the sets of speakers who may talk at once (Plaquet and Bredin 2023): (classes, local speakers).
+POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
+_FILTERS, _TAPS, _STRIDE = 80, 251, 10  # of the first convolution
+
+
+class PyanNetConfig(Section):
+    """Its sizes are those of segmentation-3.0."""
+
+    architecture: Literal["pyannet"] = "pyannet"
+    num_speakers: Literal[3] = 3
+
+
+class PyanNet(nn.Module):
+    """Its convolutions are 2-D ones of height 1 over channels-last maps, which a CPU runs twice as fast."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.level = nn.GroupNorm(1, 1)
+        # The stride becomes the input channels: ten consecutive samples make one step.
+        self.bandpass = nn.Conv2d(_STRIDE, _FILTERS, (1, -(-_TAPS // _STRIDE)), bias=False)
+        self.convolutions = nn.ModuleList([nn.Conv2d(_FILTERS, 60, (1, 5)), nn.Conv2d(60, 60, (1, 5))])
+        self.norms = nn.ModuleList(nn.GroupNorm(channels, channels) for channels in (_FILTERS, 60, 60))
+        self.lstm = nn.LSTM(60, 128, 4, batch_first=True, bidirectional=True)
+        self.head = nn.Sequential(
+            nn.Linear(256, 128), nn.LeakyReLU(), nn.Linear(128, 128), nn.LeakyReLU(), nn.Linear(128, len(POWERSET))
+        )
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """(windows, samples) -> the log-probability of each class, (windows, frames, classes)."""
+        with torch.autocast(samples.device.type, enabled=False):  # bfloat16 would bury the quiet bands in rounding
+            levelled = self.level(samples[:, None])
+            steps = F.pad(levelled, (0, _STRIDE - 1)).unfold(2, _STRIDE, _STRIDE)  # (windows, 1, steps, stride)
+            maps = self._pool(0, self.bandpass(steps.permute(0, 3, 1, 2)).abs())
+        for number, convolution in enumerate(self.convolutions, 1):
+            maps = self._pool(number, convolution(maps))
+        return self.head(self.lstm(maps[:, :, 0].mT)[0]).float().log_softmax(2)
+
+    def _pool(self, number: int, maps: Tensor) -> Tensor:
+        return F.leaky_relu(self.norms[number](F.max_pool2d(maps, (1, 3))))
+
+
+def from_onnx(initializers: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    """The ONNX file's weights, in the names and shapes of `PyanNet`."""
+    taps = np.pad(initializers["/sincnet/conv1d.0/Concat_2_output_0"], ((0, 0), (0, 0), (0, -_TAPS % _STRIDE)))
+    weights = {"bandpass.weight": taps.reshape(_FILTERS, 1, -1, _STRIDE).transpose(0, 3, 1, 2)}
+    named = {"level": "wav_norm1d", "convolutions.0": "conv1d.1", "convolutions.1": "conv1d.2"}
+    for ours, theirs in (named | {f"norms.{number}": f"norm1d.{number}" for number in range(3)}).items():
+        weights |= {f"{ours}.{kind}": initializers[f"sincnet.{theirs}.{kind}"] for kind in ("weight", "bias")}
+    for name in "convolutions.0.weight", "convolutions.1.weight":
+        weights[name] = weights[name][:, :, None]
+    for number, bias in enumerate(("linear.0", "linear.1", "classifier")):
+        weights[f"head.{2 * number}.weight"] = initializers[f"onnx::MatMul_{915 + number}"].T
+        weights[f"head.{2 * number}.bias"] = initializers[f"{bias}.bias"]
+    for layer, first in enumerate((783, 826, 869, 912)):
+        biases, inputs, recurrent = (initializers[f"onnx::LSTM_{first + step}"] for step in range(3))
+        parts = {"weight_ih": inputs, "weight_hh": recurrent, "bias_ih": biases[:, :512], "bias_hh": biases[:, 512:]}
+        for name, both in parts.items():
+            for suffix, gates in zip(("", "_reverse"), both, strict=True):
+                entry, output, forget, cell = np.split(gates, 4)  # ONNX's order of the gates
+                weights[f"lstm.{name}_l{layer}{suffix}"] = np.concatenate([entry, forget, cell, output])
+    return {name: torch.tensor(array) for name, array in weights.items()}

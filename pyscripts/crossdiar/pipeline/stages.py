@@ -1,0 +1,103 @@
+"""One model's six stages, in order. The first two run the networks; the rest are quick, and settings steer them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from crossdiar.clustering.labels import SpeakerCount
+from crossdiar.compute import likes_big_batches, map_on_cores
+from crossdiar.config.diarization import LinkingConfig
+from crossdiar.core.activity import Activity
+from crossdiar.core.result import Diarization
+from crossdiar.data.fbank import Fbank
+from crossdiar.models.choice import Model
+from crossdiar.pipeline.binarization import binarize
+from crossdiar.pipeline.chunks import Chunks, cut_chunks, join_chunks
+from crossdiar.pipeline.clustering import cluster
+from crossdiar.pipeline.embedding import embed_chunks, load_extractor
+from crossdiar.pipeline.fsa import require_k2
+from crossdiar.pipeline.reconstruction import reconstruct
+from crossdiar.pipeline.segmentation import EendSegmenter, Segmentation, join_segmentations, make_segmenter
+from crossdiar.pipeline.tracing import trace_speakers
+from crossdiar.pipeline.windows import Block, Windows, cut_blocks
+
+CPU_BLOCK_WINDOWS, GPU_BLOCK_WINDOWS = 8, 128
+
+
+class Segmented(NamedTuple):
+    """What the networks make of a recording. No setting of clustering or binarization has touched it yet."""
+
+    segmentation: Segmentation
+    chunks: Chunks | None = None  # without them, the segmentation is one window over the whole recording
+    embeddings: np.ndarray = np.zeros((0, 0), np.float32)  # (chunks, dim), before the transform
+    seconds: float = 0
+    domain: str | None = None
+
+
+class Stages:
+    def __init__(self, model: Model, device: torch.device) -> None:
+        self.config, self.device = model.config, device
+        self.segmenter = make_segmenter(model.network, model.config.features, device)
+        self.extractor = load_extractor(model.embedding, device) if model.config.linking and model.embedding else None
+        if model.config.decoding.decoder == "k2":
+            require_k2()
+
+    @property
+    def sample_rate(self) -> int:
+        """The highest that any of the networks takes."""
+        return max(self.segmenter.sample_rate, self.extractor.fbank.config.sample_rate if self.extractor else 0)
+
+    @property
+    def only_fbank(self) -> Fbank | None:
+        """The features that serve every stage, if there are such."""
+        fbank = self.segmenter.fbank
+        return fbank if fbank and (not self.extractor or self.extractor.fbank.kind == fbank.kind) else None
+
+    def segment(self, signal: Iterable[np.ndarray], rate: int) -> Segmented:
+        """Segmentation and embedding. The signal is samples, or the frames of `only_fbank`, in parts of any size."""
+        if not (self.extractor and (linking := self.config.linking)):
+            assert isinstance(self.segmenter, EendSegmenter)
+            return Segmented(trace_speakers(self.segmenter, signal, self.config.decoding.window_seconds))
+        frame_rate = self.segmenter.frame_rate
+        frames, hop = round(linking.window_seconds * frame_rate), round(linking.hop_seconds * frame_rate)
+        batch = GPU_BLOCK_WINDOWS if likes_big_batches(self.device) else CPU_BLOCK_WINDOWS
+        blocks = cut_blocks(signal, rate, frame_rate, frames, hop, batch)
+        if not (parts := list(map_on_cores(self.segment_block, blocks, self.device))):
+            return Segmented(Segmentation(Windows.whole(0, frame_rate), np.zeros((1, 0, 1), np.float32)))
+        segmentations, chunks, embeddings = zip(*parts, strict=True)
+        return Segmented(
+            join_segmentations(segmentations),
+            join_chunks(chunks, [len(each.activity) for each in segmentations]),
+            np.concatenate([each for each in embeddings if len(each)] or embeddings),
+        )
+
+    def segment_block(self, block: Block) -> tuple[Segmentation, Chunks, np.ndarray]:
+        assert self.extractor
+        segmentation = self.segmenter(block)
+        chunks, times = cut_chunks(segmentation, self.extractor.fbank.frame_rate)
+        return segmentation, chunks, embed_chunks(self.extractor, block, times)
+
+    def activity(
+        self, segmented: Segmented, count: SpeakerCount | None = None, linking: LinkingConfig | None = None
+    ) -> Activity:
+        """The transform, clustering and reconstruction, with the model's own `linking` unless another is given."""
+        segmentation, chunks, linking = segmented.segmentation, segmented.chunks, linking or self.config.linking
+        if not (chunks and self.extractor and linking):
+            return Activity(segmentation.activity[0], segmentation.windows.frame_rate)
+        if not count:
+            count = SpeakerCount(linking.num_speakers, linking.num_speakers) if linking.num_speakers else SpeakerCount()
+        embeddings = self.extractor.transform(segmented.embeddings)
+        labels = cluster(segmentation, chunks, embeddings, linking, count)
+        return reconstruct(segmentation, chunks, labels)
+
+    def binarize(
+        self, activity: Activity, seconds: float, count: SpeakerCount | None = None, names: Sequence[str] = ()
+    ) -> Diarization:
+        result = binarize(activity, seconds, self.config.decoding, count.most if count else None, names)
+        result.model = {
+            "segmentation": self.segmenter.name,
+            "embedding": self.extractor.name if self.extractor else None,
+        }
+        return result
