@@ -54,7 +54,7 @@ supervise() {
 # shellcheck disable=SC2086,SC2154  # $cmd and $nj are the step's options, and $cmd has several words
 run_job() {
   save_arguments "$@"
-  show_log "$1.log" $cmd "$1.log" "${program[@]}" "@$1.args"
+  show_log "$1.log" $cmd "$1.log" env "CROSSDIAR_TENSORBOARD=${1%/*}/tensorboard" "${program[@]}" "@$1.args"
 }
 
 # shellcheck disable=SC2086,SC2154

@@ -5,7 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +19,7 @@ from crossdiar.config import ComputeConfig, TrainingConfig
 from crossdiar.core.errors import CrossdiarError, Preempted
 from crossdiar.jobs.local import usable_cores
 from crossdiar.training.checkpoint import TrainingState
+from crossdiar.training.events import Events
 from crossdiar.training.loading import load_batches
 from crossdiar.training.monitor import Monitor
 from crossdiar.training.objective import Objective
@@ -86,14 +87,15 @@ class Trainer:
             state.restore(checkpoint, device)
             self.monitor = Monitor(state, self.processes, self.steps, self.batches.domain_chance)
             log.info("going on from step %d of %s", state.step, checkpoint)
-        with self.processes.catching_stop_signals():
+        events = Events(checkpoint.stem, state.step + 1, wanted=self.processes.is_first)
+        with self.processes.catching_stop_signals(), closing(events):
             precision = str(self.objective.precision).removeprefix("torch.")
             log.info("training on %d x %s in %s", self.processes.count, device.type, precision)
             last_save = time.monotonic()
             for parts in self.load():
                 overdue = time.monotonic() - last_save >= 60 * self.compute.checkpoint_minutes
                 stop, save = self.step(parts, flags=(self.processes.stop_asked, overdue))
-                self._observe(dev)
+                self._observe(dev, events)
                 if stop or save or state.step == self.steps:
                     self._save(checkpoint, history)
                     last_save = time.monotonic()
@@ -154,7 +156,7 @@ class Trainer:
         rate = learning_rate(self.config, step, self.steps_per_epoch)
         return rate, self.objective.domain_weight((step + 1) / self.steps)
 
-    def _observe(self, dev: DevParts | None) -> None:
+    def _observe(self, dev: DevParts | None, events: Events) -> None:
         step = self.state.step
         epoch, into_epoch = divmod(step, self.steps_per_epoch)
         if not into_epoch and epoch > self.config.epochs - self.config.average_last:
@@ -168,6 +170,7 @@ class Trainer:
         if dev and not into_epoch:
             point["dev_loss"] = self._dev_loss(dev)
         self.monitor.add_point(point)
+        events.add(self.state.history[-1])
 
     @torch.no_grad()
     def _dev_loss(self, dev: DevParts) -> float:
