@@ -36,6 +36,12 @@ class Segmented(NamedTuple):
     domain: str | None = None
 
 
+class Clustered(NamedTuple):
+    embeddings: np.ndarray  # (chunks, dim), after the transform
+    weights: np.ndarray  # (chunks,): about the seconds of clean speech in each
+    labels: np.ndarray  # (chunks,)
+
+
 class Stages:
     def __init__(self, model: Model, device: torch.device) -> None:
         self.config, self.device = model.config, device
@@ -83,14 +89,22 @@ class Stages:
         self, segmented: Segmented, count: SpeakerCount | None = None, linking: LinkingConfig | None = None
     ) -> Activity:
         """The transform, clustering and reconstruction, with the model's own `linking` unless another is given."""
-        segmentation, chunks, linking = segmented.segmentation, segmented.chunks, linking or self.config.linking
-        if not (chunks and self.extractor and linking):
+        segmentation, chunks = segmented.segmentation, segmented.chunks
+        if not (chunks and self.extractor and (linking or self.config.linking)):
             return Activity(segmentation.activity[0], segmentation.windows.frame_rate)
+        return reconstruct(segmentation, chunks, self.cluster(segmented, count, linking).labels)
+
+    def cluster(
+        self, segmented: Segmented, count: SpeakerCount | None = None, linking: LinkingConfig | None = None
+    ) -> Clustered:
+        """The transform and clustering, of a recording that has chunks."""
+        chunks, linking = segmented.chunks, linking or self.config.linking
+        assert chunks and self.extractor and linking
         if not count:
             count = SpeakerCount(linking.num_speakers, linking.num_speakers) if linking.num_speakers else SpeakerCount()
         embeddings = self.extractor.transform(segmented.embeddings)
-        labels = cluster(segmentation, chunks, embeddings, linking, count)
-        return reconstruct(segmentation, chunks, labels)
+        labels = cluster(segmented.segmentation, chunks, embeddings, linking, count)
+        return Clustered(embeddings, (chunks.alone * chunks.clean + 0.01).astype(np.float32), labels)
 
     def binarize(
         self, activity: Activity, seconds: float, count: SpeakerCount | None = None, names: Sequence[str] = ()

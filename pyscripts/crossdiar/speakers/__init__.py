@@ -1,1 +1,1 @@
-"""Speaker embeddings of whole recordings, for verification."""
+"""Speaker embeddings of whole recordings, for verification and enrolment."""
