@@ -10,10 +10,16 @@ import numpy as np
 from crossdiar.clustering.labels import Evidence, membership
 
 CHANCE_WEIGHT = 0.126
-COMPACTNESS_WEIGHT, USUAL_COMPACTNESS = 0.4, 0.6
-APART_WEIGHT, MEETING_WEIGHT = 0.1, 0.05
-MEETING_SECONDS, DOUBT_MEETINGS = 1.5, 2  # of speech in a window, for a whole meeting; meetings for half the weight
-OTHERS_WEIGHT, USUAL_OTHER, SURELY_OTHER, NEVER_OTHER, OTHER_SECONDS = 0.3, 0.5, 0.65, 0.8, 10
+COMPACTNESS_WEIGHT, USUAL_COMPACTNESS = 0.5, 0.6
+
+# Two clusters meet in a window that has this much speech of each. A few meetings prove little, and count for less.
+MEETING_SECONDS, DOUBT_MEETINGS = 1.5, 4
+MEETING_WEIGHT, APART_WEIGHT, AVOIDANCE_WEIGHT = 0.06, 0.1, 0.15
+
+# A third cluster is another speaker below the first cosine, and not at all above the second.
+SURELY_OTHER, NEVER_OTHER, OTHER_SECONDS = 0.65, 0.8, 10
+OTHERS_WEIGHT, USUAL_OTHER, OTHERS_MOST = 0.45, 0.5, 0.06
+
 _PRIOR_PAIRS = 3  # with fewer pairs of chunks than this, a cluster is taken to be as compact as the rest
 
 
@@ -47,13 +53,19 @@ def _compactness(squared_sums: np.ndarray, seconds: np.ndarray, squared_weights:
 
 
 def _segmenters_opinion(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """People who converse share many windows, often as different local speakers. One person's clusters seldom do."""
+    """People who converse meet in many windows, often as different local speakers.
+
+    One person's clusters meet as one local speaker or, if their microphone or place has changed, hardly at all.
+    """
     local = (evidence.local @ membership(labels).T).toarray().reshape(-1, evidence.local_speakers, labels.max() + 1)
     local /= np.maximum(local.sum(1, keepdims=True), MEETING_SECONDS)
     present, each_speaker = local.sum(1), local.reshape(-1, local.shape[2])
     meetings = present.T @ present
     apart = meetings - each_speaker.T @ each_speaker
-    return (APART_WEIGHT * apart + MEETING_WEIGHT * meetings) / (meetings + DOUBT_MEETINGS)
+    by_chance = np.outer(present.sum(0), present.sum(0)) / max(present.any(1).sum(), 1)
+    avoidance = (by_chance - meetings).clip(min=0) / (by_chance + DOUBT_MEETINGS)
+    conversing = (MEETING_WEIGHT * meetings + APART_WEIGHT * apart) / (meetings + DOUBT_MEETINGS)
+    return conversing - AVOIDANCE_WEIGHT * avoidance
 
 
 def _likeness_to_others(cosines: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -67,4 +79,4 @@ def _likeness_to_others(cosines: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         return without_partner + without_partner.T
 
     excess = over_third_clusters(weights * (cosines - USUAL_OTHER))
-    return OTHERS_WEIGHT * excess / (over_third_clusters(weights) + 1)
+    return (OTHERS_WEIGHT * excess / (over_third_clusters(weights) + 1)).clip(-OTHERS_MOST, OTHERS_MOST)

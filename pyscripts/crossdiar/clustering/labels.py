@@ -23,6 +23,7 @@ class Evidence(NamedTuple):
     """What the segmenter says of the chunks."""
 
     weights: np.ndarray  # (chunks,): about the seconds of clean speech in each
+    sure: np.ndarray  # (chunks,): whether it has no doubt that the chunk is speech
     local: sparse.csr_array  # (windows x local speakers, chunks): the seconds of a chunk given to that local speaker
     local_speakers: int
     neighbours: sparse.csr_array  # (chunks, chunks): how much speaks for one speaker, where they follow each other

@@ -18,7 +18,9 @@ from crossdiar.clustering.labels import (
 from crossdiar.core.vectors import unit
 
 FIRST_CLUSTER_SECONDS, MOST_FIRST_CLUSTERS = 30, 150
-LEAST_SPEAKER_SECONDS = 1
+LEAST_CLUSTER_SECONDS = 1
+# Of sure speech that a speaker needs, in a short and in a long recording. Noises make small, unsure clusters.
+LEAST_SPEAKER_SECONDS, AT_SECONDS = (0.5, 2.5), (0, 130)
 FIRST_SMOOTHING, SMOOTHING = 0.3, 0.15  # how much a chunk's neighbours count, in the first clusters and afterwards
 OVERLAP_COST = 0.5  # in cosine, of giving a chunk to a speaker who is already talking
 CAREFUL_CLUSTERS = 16  # with more than this, several pairs are merged at once
@@ -30,13 +32,15 @@ def cluster(
     """Embeddings of length 1, (chunks, dim) -> labels."""
     smoothed = embeddings + SMOOTHING * (evidence.neighbours @ embeddings)
 
-    def reassign(labels: np.ndarray, overlap_cost: float = 0) -> np.ndarray:
-        """Give each chunk to its nearest centroid, dropping clusters that are too small to be a speaker."""
+    def reassign(labels: np.ndarray, last: bool = False) -> np.ndarray:
+        """Give each chunk to its nearest centroid, dropping the clusters that are too small."""
         members = membership(labels, evidence.weights)
-        seconds, scores = members.sum(1), smoothed @ unit(members @ embeddings).T
-        if overlap_cost:
-            scores -= overlap_cost * (evidence.overlaps @ membership(labels).T).toarray()
-        scores[:, seconds < min(LEAST_SPEAKER_SECONDS, seconds.max())] = -np.inf
+        scores = smoothed @ unit(members @ embeddings).T
+        seconds, least = members.sum(1), LEAST_CLUSTER_SECONDS
+        if last:
+            scores -= OVERLAP_COST * (evidence.overlaps @ membership(labels).T).toarray()
+            seconds, least = members @ evidence.sure, np.interp(seconds.sum(), AT_SECONDS, LEAST_SPEAKER_SECONDS)
+        scores[:, seconds < min(least, np.sort(seconds)[::-1][: count.fewest][-1])] = -np.inf
         moved = renumbered(scores.argmax(1))
         return moved if moved.max() + 1 >= count.fewest else labels
 
@@ -50,7 +54,7 @@ def cluster(
             distances = distances / (1 / seconds[:, None] + 1 / seconds)
         spare = clusters - max(CAREFUL_CLUSTERS, count.fewest)
         labels = reassign(_merged(labels, distances, distance, np.clip(spare, 1, max(clusters // 4, 1))))
-    return reassign(labels, OVERLAP_COST)
+    return reassign(labels, last=True)
 
 
 def _first_clusters(embeddings: np.ndarray, evidence: Evidence, fewest: int) -> np.ndarray:

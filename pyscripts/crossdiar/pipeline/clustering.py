@@ -10,6 +10,7 @@ from crossdiar.core.activity import ranges
 from crossdiar.pipeline.chunks import Chunks
 from crossdiar.pipeline.segmentation import Segmentation, talking_alone
 
+SURE_SPEECH = 0.9
 TOUCHING_SECONDS, NEAR_SECONDS = 0.1, 3  # the gaps between chunks that follow each other
 # How much a chunk's neighbour counts: the same local speaker with no pause, the same after a pause, and another.
 TOUCHING_WEIGHT, NEAR_WEIGHT, OTHER_WEIGHT = 1.0, 0.6, -0.3
@@ -35,7 +36,14 @@ def gather_evidence(segmentation: Segmentation, chunks: Chunks) -> Evidence:
     local = _local_seconds(segmentation, chunks)
     speakers = segmentation.activity.shape[2]
     neighbours = _neighbours(chunks, local, speakers, segmentation.windows.frame_rate)
-    return Evidence(weights.astype(np.float32), local, speakers, neighbours, _overlaps(chunks, weights))
+    return Evidence(weights.astype(np.float32), _sure(segmentation, chunks), local, speakers, neighbours, _overlaps(chunks, weights))
+
+
+def _sure(segmentation: Segmentation, chunks: Chunks) -> np.ndarray:
+    frame, chunk = ranges(chunks.start, chunks.end)
+    window = chunks.window[chunk]
+    speech = segmentation.activity[window, frame - segmentation.windows.starts[window]].sum(1).clip(max=1)
+    return np.bincount(chunk, speech) > SURE_SPEECH * (chunks.end - chunks.start)
 
 
 def _local_seconds(segmentation: Segmentation, chunks: Chunks) -> sparse.csr_array:
