@@ -35,7 +35,10 @@ finish_step() {
 
 # Once anything under them changes, a run's results are stale.
 withdraw_results() {
-  [ -z "${CROSSDIAR_EXP:-}" ] || rm -f "$CROSSDIAR_EXP"/{results.json,results.md,report.html}
+  local exp=${CROSSDIAR_EXP:-}
+  if [[ -n $exp && (-e $exp/results.json || -e $exp/results.md || -e $exp/report.html) ]]; then
+    crossdiar record withdraw "$exp"
+  fi
 }
 
 # supervise COMMAND...: run it so that a signal to this script reaches it.

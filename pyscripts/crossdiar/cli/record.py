@@ -10,8 +10,12 @@ from crossdiar.core.overwriting import writing_by
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", choices=["check", "start", "finish"], help="`start` also clears the outputs that are out of date")
-    add("out", type=Path, help="the step's folder")
+    add(
+        "action",
+        choices=["check", "start", "finish", "withdraw"],
+        help="`start` also clears the outputs that are out of date, and `withdraw` a run's results",
+    )
+    add("out", type=Path, help="the step's folder, or for `withdraw` the run's")
     add("--config", type=Path, help="a file that `crossdiar configure` wrote")
     add("--sections", nargs="*", default=[], help="the parts of it that the step uses, such as mixtures.train")
     add("--inputs", nargs="*", default=[], help="files and folders that the step reads; empty words are passed over")
@@ -22,6 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.action == "finish":
         records.finish_step(args.out)
+        return
+    if args.action == "withdraw":
+        records.withdraw_results(args.out)
         return
     settings = {"option": args.options}
     if args.config:
