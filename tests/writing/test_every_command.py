@@ -55,6 +55,7 @@ WRITING = {
 }
 CHECKED_ELSEWHERE = {"tables"}  # in recipe/test_tables.py, which has a whole run for it to read
 ONLY_PRINTING = {"score", "best", "wav"}
+ONLY_NEW_FILES = {"download"}  # models/test_hub.py shows that it replaces none
 ONLY_ITS_OWN_RECORD = {"record"}  # recipe/test_records.py shows that it leaves a user's files alone
 
 CASES = [pytest.param(name, line, id=f"{name} {line}") for name, lines in WRITING.items() for line in lines]
@@ -106,7 +107,7 @@ def home(inputs, tmp_path, monkeypatch):
 
 def test_every_command_is_entered_here_and_those_that_write_have_the_option():
     writing = {*WRITING, *CHECKED_ELSEWHERE}
-    assert {*COMMANDS} == writing | ONLY_PRINTING | ONLY_ITS_OWN_RECORD
+    assert {*COMMANDS} == writing | ONLY_PRINTING | ONLY_NEW_FILES | ONLY_ITS_OWN_RECORD
     assert {name for name in COMMANDS if "--overwrite" in parser_of(name).format_help()} == writing
 
 

@@ -25,6 +25,7 @@ COMMANDS = {
     "score": "compare RTTMs: DER, JER and dscore's other columns",
     "verify": "tell whether recordings are of one speaker; EER and minDCF of a trial list",
     "embed": "extract speaker embeddings",
+    "download": "fetch the large model's files, for use without a network",
     "corpus": "turn a known corpus into data folders",
     "voices": "make the demo's corpus of synthetic speakers",
     "prepare": "check audio and labels, and write a Kaldi data folder",
