@@ -138,9 +138,13 @@ def to_int16(samples: np.ndarray, peak: float | None = None) -> np.ndarray:
 
 
 def _mono(source: AudioSource, sample_rate: int | None, channels: Sequence[int]) -> Blocks:
-    """At `sample_rate`, or else at the rate with which the source starts."""
+    return as_mono(_pick_channels(source, channels), sample_rate)
+
+
+def as_mono(decoded: Blocks, sample_rate: int | None = None) -> Blocks:
+    """Blocks of (samples,), at `sample_rate` or else at the rate with which the audio starts."""
     downmix = Downmix()
-    for file_rate, blocks in groupby(_pick_channels(source, channels), key=lambda pair: pair[1]):
+    for file_rate, blocks in groupby(decoded, key=lambda pair: pair[1]):
         sample_rate = sample_rate or file_rate
         resampler = soxr.ResampleStream(file_rate, sample_rate, 1) if file_rate != sample_rate else None
         for block, _ in blocks:

@@ -40,7 +40,7 @@ def posteriors(network: Eend, features: Tensor, window_seconds: float) -> np.nda
     seconds_each = max(round(BUFFER_SHARE * window_seconds / speakers), 1)
     for window in range(windows):
         start, end = window * frames // windows, (window + 1) * frames // windows
-        remembered = _clearest_frames(result[:start], seconds_each, network.frame_rate)
+        remembered = clearest_frames(result[:start], seconds_each, network.frame_rate)
         rows = torch.from_numpy((remembered[:, None] * SUBSAMPLING + np.arange(SUBSAMPLING)).ravel())
         inputs = torch.cat([features[rows], features[start * SUBSAMPLING : end * SUBSAMPLING]])
         outputs = network(inputs[None].to(network.device))[0].sigmoid().cpu().numpy()
@@ -55,7 +55,7 @@ def posteriors(network: Eend, features: Tensor, window_seconds: float) -> np.nda
     return result
 
 
-def _clearest_frames(earlier: np.ndarray, seconds_each: int, frame_rate: int) -> np.ndarray:
+def clearest_frames(earlier: np.ndarray, seconds_each: int, frame_rate: int) -> np.ndarray:
     """The frames of the seconds in which each speaker most surely talks alone, in time order."""
     seconds = earlier[: len(earlier) // frame_rate * frame_rate].reshape(-1, frame_rate, earlier.shape[1]).mean(1)
     alone = 2 * seconds - seconds.sum(1, keepdims=True)
