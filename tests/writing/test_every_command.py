@@ -54,7 +54,7 @@ WRITING = {
     "configure": ["out/config.yaml"],  # though named, a config that it did not write is kept
 }
 CHECKED_ELSEWHERE = {"tables"}  # in recipe/test_tables.py, which has a whole run for it to read
-ONLY_PRINTING = {"score", "best", "wav"}
+ONLY_PRINTING = {"score", "best", "wav", "stream"}
 ONLY_NEW_FILES = {"download"}  # models/test_hub.py shows that it replaces none
 ONLY_ITS_OWN_RECORD = {"record"}  # recipe/test_records.py shows that it leaves a user's files alone
 

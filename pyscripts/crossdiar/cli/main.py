@@ -21,6 +21,7 @@ from crossdiar.data.commands import allow_commands
 
 COMMANDS = {
     "diarize": "find who spoke when, and print RTTM",
+    "stream": "diarize live audio, and print each turn once it is final",
     "adapt": "adapt a model to your recordings, with labels or without",
     "score": "compare RTTMs: DER, JER and dscore's other columns",
     "verify": "tell whether recordings are of one speaker; EER and minDCF of a trial list",

@@ -13,12 +13,13 @@ from crossdiar.data import clock
 from crossdiar.data.clock import DRIFT_SECONDS, Clock, refuse_too_long
 from crossdiar.data.source_kinds import as_float
 
-BLOCK_FRAMES = 1 << 17
+BLOCK_FRAMES, _LIVE_FRAMES = 1 << 17, 1 << 9
 _COMFORT_NOISE_BYTES = 8  # AMR marks pauses with packets this small, which FFmpeg does not decode
 _UNTIMED = ("mp3", "aac")  # their frames carry no times, and FFmpeg's count goes wrong at damage or a new sample rate
 _LARGEST_FRAME = 2881  # bytes, of MP3
 _TAG = re.compile(rb"ID3[\2-\4]\0.([\0-\x7f]{4})|^\0*(?:TAG|LYRICS)|APETAGEX", re.DOTALL)
 _FAR_PROBE = {"analyzeduration": str(3600 * av.time_base), "probesize": str(1 << 29)}
+_LIVE_PROBE = {"analyzeduration": str(av.time_base // 4), "formatprobesize": str(1 << 15), "max_probe_packets": "1"}
 _FLAGS = av.format.Flags
 
 
@@ -26,10 +27,13 @@ class SeveralTracks(CrossdiarError):
     """A file has more than one sound track, and none was picked."""
 
 
-def open_container(file: IO[bytes], kind: str | None = None, far: bool = False) -> Any:
-    """A broadcast stream declares a track only as it starts. With `far`, FFmpeg reads on until it knows them all."""
+def open_container(file: IO[bytes], kind: str | None = None, far: bool = False, live: bool = False) -> Any:
+    """A broadcast stream declares a track only as it starts. With `far`, FFmpeg reads on until it knows them all.
+
+    With `live` it reads as little as it can, since each byte has to be waited for.
+    """
     # With no protocol allowed, a playlist that poses as audio cannot open other files or addresses.
-    options = {"protocol_whitelist": "none", **(_FAR_PROBE if far else {})}
+    options = {"protocol_whitelist": "none", **(_FAR_PROBE if far else _LIVE_PROBE if live else {})}
     # Tags are often not UTF-8. From version 19, PyAV lets them pass unasked.
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     return av.open(file, "r", format=kind, container_options=options, **lenient)
@@ -84,11 +88,9 @@ def refuse_long_container(container: Any, name: object) -> None:
 class TrackDecoder:
     """Iterate over it for blocks of (frames, channels) float32 with their sample rate. Both may change on the way."""
 
-    def __init__(
-        self, container: Any, stream: Any, name: object, position: float = 0, block_frames: int = BLOCK_FRAMES
-    ) -> None:
-        """`position` is the time at which the container starts, in seconds."""
-        self._block_frames = block_frames
+    def __init__(self, container: Any, stream: Any, name: object, position: float = 0, live: bool = False) -> None:
+        """`position` is the time at which the container starts, in seconds. `live` audio has no limit of length."""
+        self._live, self._block_frames = live, _LIVE_FRAMES if live else BLOCK_FRAMES
         self._container, self._stream, self._name = container, stream, name
         self._origin, self._start = (container.start_time or 0) / av.time_base, position
         stated_end = self._origin + container.duration / av.time_base if container.duration else math.inf
@@ -105,7 +107,7 @@ class TrackDecoder:
             rate, frame.pts = frame.sample_rate, None
             step = self.clock.place(timestamp, frame.samples / rate)
             if step:
-                refuse_too_long(self.clock.position, self._name)
+                refuse_too_long(step if self._live else self.clock.position, self._name)
                 yield from _drain(waiting)
                 yield from _silence(round(step * rate), frame.layout.nb_channels, rate)
             try:
@@ -177,7 +179,7 @@ class TrackDecoder:
     def _stated_seconds(self) -> float:
         """How long the track should be, where the file says so; else 0."""
         container, stream = self._container, self._stream
-        if self.broke_off or container.format.flags & _FLAGS.ts_discont.value:
+        if self._live or self.broke_off or container.format.flags & _FLAGS.ts_discont.value:
             return 0
         if stream.duration and (stream.frames or self._is_bare()):
             seconds = float(stream.duration * stream.time_base)

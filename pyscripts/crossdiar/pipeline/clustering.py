@@ -36,7 +36,9 @@ def gather_evidence(segmentation: Segmentation, chunks: Chunks) -> Evidence:
     local = _local_seconds(segmentation, chunks)
     speakers = segmentation.activity.shape[2]
     neighbours = _neighbours(chunks, local, speakers, segmentation.windows.frame_rate)
-    return Evidence(weights.astype(np.float32), _sure(segmentation, chunks), local, speakers, neighbours, _overlaps(chunks, weights))
+    return Evidence(
+        weights.astype(np.float32), _sure(segmentation, chunks), local, speakers, neighbours, _overlaps(chunks, weights)
+    )
 
 
 def _sure(segmentation: Segmentation, chunks: Chunks) -> np.ndarray:
