@@ -39,7 +39,7 @@ def load_models() -> dict[str, Any]:
         return network.centre(network.project(network.pooled_norm(network.pooling(frames, weights))))
 
     for model in segment, embed:
-        model.to = lambda _, model=model: model  # type: ignore[attr-defined]
+        model.to = lambda _, model=model: model  # type: ignore[union-attr]
     return {"segmentation": SegmentationModel(lambda: segment), "embedding": EmbeddingModel(lambda: embed)}
 
 
