@@ -23,6 +23,7 @@ LEAST_CLUSTER_SECONDS = 1
 LEAST_SPEAKER_SECONDS, AT_SECONDS = (0.5, 2.5), (0, 130)
 FIRST_SMOOTHING, SMOOTHING = 0.3, 0.15  # how much a chunk's neighbours count, in the first clusters and afterwards
 OVERLAP_COST = 0.5  # in cosine, of giving a chunk to a speaker who is already talking
+OVERLAPPED_SHARE = 0.2  # of the chunks. One speaker alone never seems to have so much overlap
 CAREFUL_CLUSTERS = 16  # with more than this, several pairs are merged at once
 
 
@@ -54,7 +55,11 @@ def cluster(
             distances = distances / (1 / seconds[:, None] + 1 / seconds)
         spare = clusters - max(CAREFUL_CLUSTERS, count.fewest)
         labels = reassign(_merged(labels, distances, distance, np.clip(spare, 1, max(clusters // 4, 1))))
-    return reassign(labels, last=True)
+    labels = reassign(labels, last=True)
+    overlapped = evidence.overlaps.sum(1) > 0.5
+    if not labels.any() and count.most > 1 and overlapped.sum() >= max(2, OVERLAPPED_SHARE * len(labels)):
+        return overlapped.astype(int)  # someone who never talks alone makes no cluster, yet must be there
+    return labels
 
 
 def _first_clusters(embeddings: np.ndarray, evidence: Evidence, fewest: int) -> np.ndarray:

@@ -17,9 +17,9 @@ model:
   dropout: 0.0
 decoding:
   threshold: 0.3
-  median_frames: 7
+  median_frames: 1
   bridge_seconds: 1.0
-  min_speech_seconds: 0.5
+  min_speech_seconds: 0.3
   window_seconds: 600.0
 linking:
   window_seconds: 12.0
