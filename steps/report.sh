@@ -1,26 +1,33 @@
 #!/usr/bin/env bash
-# Score every system on every set: prints the table, and writes results.json and report.html in EXP.
+# Score every system on every set: prints the table, and writes report.html and results.json, .csv and .tex in EXP.
 . utils/step.sh
 
 cmd=run.pl
-systems=
+systems= # with sets, in place of the folder's runs
 sets=
-dscore= # a checkout of dscore, which must then agree
-help_message="usage: $0 [--cmd LAUNCHER] [--dscore DIR] --systems 'NAME...' --sets 'NAME...' EXP"
+tags=    # only these runs
+rttm=()  # outside systems
+scoring= # the config with the scoring rule
+dscore=  # a checkout of dscore, which must then agree
+help_message="usage: $0 [--cmd LAUNCHER] [--dscore DIR] [--scoring CONFIG] [--rttm NAME=PATH]...
+  [--tags 'TAG...' | --systems 'NAME...' --sets 'NAME...'] EXP"
 . utils/parse_options.sh
-[[ $# -eq 1 && -n $systems && -n $sets ]] || die "$help_message"
+[ $# -eq 1 ] || die "$help_message"
 exp=$1 out=$1/report
-read -ra system_names <<<"$systems"
-read -ra set_names <<<"$sets"
+read -ra options <<<"${systems:+--systems $systems} ${sets:+--sets $sets} ${tags:+--tags $tags}"
+options+=(--config "${scoring:=$exp/conf/config.yaml}" ${dscore:+--dscore "$dscore"})
+outside=()
+for system in ${rttm[@]+"${rttm[@]}"}; do options+=("--rttm=$system") outside+=("${system#*=}"); done
 
 publish() {
-  for file in results.json report.html; do cp "$out/$file" "$exp/.$file" && mv "$exp/.$file" "$exp/$file"; done
+  for file in results.json results.csv results.tex report.html; do
+    cp "$out/$file" "$exp/.$file" && mv "$exp/.$file" "$exp/$file"
+  done
   cat "$out/table.txt"
 }
 
-when_up_to_date=publish begin_step "$out" --config "$exp/conf/config.yaml" --sections scoring \
-  --inputs "$exp/diarize" "$exp/fbank" "$dscore" --options="$systems $sets"
-run_job "$out/log/report" report "$exp" --out "$out" --systems "${system_names[@]}" --sets "${set_names[@]}" \
-  ${dscore:+--dscore "$dscore"}
+when_up_to_date=publish begin_step "$out" --config "$scoring" --sections scoring --options="${options[*]}" \
+  --inputs "$exp/diarize" "$exp/fbank" "$exp/runs" "${dscore:+$dscore/score.py}" ${outside[@]+"${outside[@]}"}
+run_job "$out/log/report" report "$exp" --out "$out" "${options[@]}"
 finish_step "$out"
 publish

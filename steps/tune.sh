@@ -3,12 +3,18 @@
 . utils/step.sh
 
 cmd=run.pl
-help_message="usage: $0 [--cmd LAUNCHER] CONFIG MODEL DEV... OUT"
+own_settings=false # start from the model's settings, and not from the config's
+help_message="usage: $0 [--cmd LAUNCHER] [--own-settings true] CONFIG MODEL DEV... OUT"
 . utils/parse_options.sh
 [ $# -ge 4 ] || die "$help_message"
 config=$1 model=$2 devs=("${@:3:$#-3}") out=${!#}
 
-begin_step "$out" --config "$config" --sections decoding linking scoring --inputs "$model" "${devs[@]}"
+begin_step "$out" --config "$config" --sections decoding linking scoring --inputs "$model" "${devs[@]}" \
+  --options="$(if $own_settings; then echo own; fi)"
+if $own_settings; then
+  crossdiar configure --config "$config" --model "$model" "$out/log/config.yaml"
+  config=$out/log/config.yaml
+fi
 run_job "$out/log/tune" tune --config "$config" --set compute.device=cpu --model "$model" --out "$out" --overwrite \
   --dev "${devs[@]}"
 finish_step "$out"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Source this after setting a script's defaults. It takes the options off the front of "$@":
-#   --foo-bar VALUE, --foo-bar=VALUE   set foo_bar, which must exist; if it is true or false, VALUE must be too
+#   --foo-bar VALUE, --foo-bar=VALUE   set foo_bar, which must exist; if it is true or false, VALUE must be too;
+#                                      if it is an array, each VALUE is added to it
 #   --config FILE                      source FILE before any other option is read
 #   --help, -h                         print $help_message and exit
 #   --                                 end the options
@@ -52,7 +53,11 @@ _options_set() {
     _options_fail "$_option takes true or false, not '$_value'"
   fi
   [[ $_name != cmd || -n $_value ]] || _options_fail "--cmd is empty; name a launcher, such as run.pl"
-  printf -v "$_name" %s "$_value"
+  if [[ $(declare -p "$_name" 2>/dev/null) == "declare -a"* ]]; then
+    eval "$_name+=(\"\$_value\")" # the name is a known variable's, and the value is not expanded here
+  else
+    printf -v "$_name" %s "$_value"
+  fi
 }
 
 # Each option becomes three items: its name, its value, and whether it had one.

@@ -28,6 +28,7 @@ done
 if declare -F check_options >/dev/null; then check_options; fi
 
 [ -z "${CROSSDIAR_ENV:-}" ] || CROSSDIAR_ENV=$(absolute "$CROSSDIAR_ENV")
+[ -z "${DSCORE:-}" ] || DSCORE=$(absolute "$DSCORE")
 cd "$root" || exit
 exp=${exp#"$root"/} # keeps the checkout's own path off launchers' command lines
 exp=${exp%/}
@@ -38,6 +39,10 @@ declare -F prepare_corpora >/dev/null || prepare_corpora() { :; }
 utils/setup.sh
 . ./path.sh
 export CROSSDIAR_EXP=$exp
+if [[ " ${_paths[*]} " == *" dscore "* && -n ${dscore:=${DSCORE:-}} ]]; then
+  [ -f "$dscore/score.py" ] || die "$dscore has no score.py; --dscore, or DSCORE in path.sh, names a checkout of dscore"
+fi
+_overrides=(${set[@]+"${set[@]}"}) && unset set # the values of --set; the recipes have another use for the name
 
 # Two runs in one folder would overwrite each other's files. The lock ends with the last process of this run.
 mkdir -p "$exp"
@@ -45,10 +50,13 @@ exec 9>"$exp/.lock"
 python3 -c 'import sys; from crossdiar.core.files import take_lock; sys.exit(not take_lock(9))' ||
   die "$exp is in use by another run" # macOS has no flock command
 
+# write_config FILE [MODEL]: the recipe's configs, then the settings of a model to start from, and then the user's.
 write_config() {
   local words=() word
-  for word in "${_configs[@]}" ${train_config:+"$train_config"}; do words+=(--config "$word"); done
-  for word in ${_settings[@]+"${_settings[@]}"} ${num_speakers:+"model.num_speakers=$num_speakers"}; do
+  for word in "${_configs[@]}"; do words+=(--config "$word"); done
+  words+=(${2:+--model "$2"} ${train_config:+--config "$train_config"})
+  for word in ${_settings[@]+"${_settings[@]}"} ${num_speakers:+"model.num_speakers=$num_speakers"} \
+    ${_overrides[@]+"${_overrides[@]}"}; do
     words+=(--set "$word")
   done
   crossdiar configure "${words[@]}" "$1"
@@ -65,7 +73,8 @@ enter_stage() {
   fi
 }
 
-step() { supervise "steps/$1.sh" --cmd "$cmd" "${@:2}" || exit; }
+run_step() { supervise "steps/$1.sh" --cmd "$cmd" "${@:2}" || exit; }
+step() { run_step "$@"; }
 train_step() { step "$1" --cmd "${train_cmd:-$cmd}" --num-procs "$num_procs" --num-nodes "$num_nodes" "${@:2}"; }
 
 # pack KIND OPTION...: make a bank of each of these options that is set.

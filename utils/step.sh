@@ -8,11 +8,17 @@ die() {
   exit 1
 }
 
+# model_name MODEL: large or included, or nothing for a folder.
+model_name() { if [[ $1 == large || $1 == included ]]; then echo "$1"; fi; }
+
 # begin_step DIR [--config FILE --sections NAME...] [--inputs PATH...] [--options=TEXT]
 # Leave the script if DIR is up to date. run.sh sets CROSSDIAR_EARLIER_STAGE for the stages before --stage: those
-# are not run, but nothing may be built on them while they are out of date.
+# are not run, but nothing may be built on them while they are out of date. With CROSSDIAR_PLACE, utils/tags.sh only asks
+# for the folder.
 begin_step() {
   local reason
+  # shellcheck disable=SC2086  # it holds options
+  [ -z "${CROSSDIAR_PLACE:-}" ] || exec crossdiar record place "$@" $CROSSDIAR_PLACE
   if [ -n "${CROSSDIAR_EARLIER_STAGE:-}" ]; then
     reason=$(crossdiar record check "$@")
     [ -z "$reason" ] && exit 0

@@ -21,7 +21,8 @@ This recipe's own options (egs/ami/README.md):
 check_values() {
   [[ $simulation =~ ^(sc|sm)$ ]] || die "--simulation is sc or sm, not '$simulation'"
   [[ $mic =~ ^(ihm-mix|sdm)$ ]] || die "--mic is ihm-mix or sdm, not '$mic'"
-  [[ -n $download || -n $ami && -n $librispeech$speech && -n $musan$noise && -n $simulated_rirs$rirs ]] ||
+  [ -n "$download$ami" ] || die "--download is needed, or else --ami and the other corpora; see --help"
+  [[ -n $download || -n $librispeech$speech && -n $musan$noise && -n $simulated_rirs$rirs ]] || ! needs_source ||
     die "--download is needed, or else --ami, --librispeech, --musan and --simulated-rirs; see --help"
   read -ra _parts <<<"$librispeech_parts"
   [ ${#_parts[@]} -gt 0 ] || die "--librispeech-parts is empty"
@@ -36,6 +37,7 @@ fetch() { supervise local/download.sh "$1" "$2" "$shared/corpus/downloads/$1" "$
 download_corpora() {
   local parts="dev-clean ${_parts[*]}"
   [ -n "$ami" ] || fetch ami "${ami:=$download/ami}" "mic=$mic"
+  needs_source || return 0
   if [ -z "$librispeech$speech" ]; then
     fetch librispeech "$download" "dataset_parts=[${parts// /, }]"
     librispeech=$download/LibriSpeech
@@ -56,6 +58,7 @@ prepare_corpora() {
   supervise local/ami.sh --cmd "$cmd" --mic "$mic" "$ami" "$corpus/ami"
   : "${target:=$corpus/ami/ami-train}" "${dev:=$corpus/ami/ami-dev}" "${turns:=$corpus/ami/ami-train/rttm}"
   tests+=("$corpus/ami/ami-test")
+  needs_source || return 0
 
   if [ -z "$speech" ]; then
     for part in dev-clean "${_parts[@]}"; do

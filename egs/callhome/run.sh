@@ -24,11 +24,12 @@ check_values() {
   [[ $num_speakers =~ ^[23]$ ]] || die "--num-speakers is 2 or 3 for CALLHOME, not '$num_speakers'"
   : "${callhome:=${ldc:+$ldc/LDC2001S97}}"
   [ -d "$callhome" ] || die "CALLHOME is needed: give --callhome, or --ldc with LDC2001S97 in it"
-  [[ -n $callhome_key && -n $musan$noise && -n $simulated_rirs$rirs ]] ||
-    die "--callhome-key, --musan and --simulated-rirs are needed; see --help"
+  [ -n "$callhome_key" ] || die "--callhome-key is needed; see --help"
+  [[ -n $musan$noise && -n $simulated_rirs$rirs ]] || ! needs_source ||
+    die "--musan and --simulated-rirs are needed; see --help"
 
   _switchboard=() _sre=()
-  if [ -z "$speech" ]; then
+  if [ -z "$speech" ] && needs_source; then
     local release
     for release in "$ldc"/LDC{98S75,99S79,2002S06,2001S13,2004S07}; do
       if [ -d "$release" ]; then _switchboard+=("$release"); fi
@@ -51,6 +52,7 @@ prepare_corpora() {
   : "${target:=$corpus/callhome/callhome1_spk$num_speakers}"
   : "${turns:=$corpus/callhome/callhome1_spk$num_speakers/rttm}"
   tests+=("$corpus/callhome/callhome2_spk$num_speakers")
+  needs_source || return 0
 
   if [ ${#_switchboard[@]} -gt 0 ]; then
     supervise local/switchboard.sh --cmd "$cmd" "${_switchboard[@]}" "$corpus/switchboard"

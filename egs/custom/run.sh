@@ -8,7 +8,8 @@ set_values() {
 }
 
 check_values() {
-  [[ -n $speech && -n $target$target_speech ]] || die "--speech and --target are needed; see --help"
+  [[ -n $speech$model && -n $target$target_speech ]] || die "--speech and --target are needed, or --model and --target; see --help"
+  [ -n "$speech" ] || ! needs_source || die "DANN trains on the source domain too, and so needs --speech"
 }
 
 # shellcheck source=run.sh

@@ -10,12 +10,13 @@ help_message="usage: $0 --speech DIR --noise DIR --rirs DIR --turns RTTM --dev-s
   --dev DIR, --second-dev DIR   labelled real recordings, to tune on beside the simulated dev set
   --test-speech DIR           speakers for a simulated test set, which is written and not scored
   --target-noise DIR, --target-rirs DIR   those of the simulated dev and test sets
-  --exp DIR, --train-config YAML, --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N"
+  --exp DIR, --train-config YAML, --set KEY=VALUE
+  --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N"
 
 stage=0 stop_stage=4 _last_stage=4 exp=$root/exp/included
 speech='' noise='' rirs='' turns='' start=''
 dev='' second_dev='' dev_speech='' test_speech='' target_noise='' target_rirs=''
-train_config='' nj='' num_procs=1 num_nodes=1
+train_config='' set=() nj='' num_procs=1 num_nodes=1
 _paths=(exp speech noise rirs turns start dev second_dev dev_speech test_speech target_noise target_rirs train_config)
 _configs=(conf/small.yaml conf/tdnn.yaml conf/included.yaml) _settings=()
 . "$root/cmd.sh"

@@ -10,12 +10,13 @@ help_message="usage: $0 [options] RECIPE [the recipe's options]
   --systems DIR               the baselines' configs and the search: conf/tables/small or, for callhome, conf/tables/paper
   --seeds N                   of fine-tuning and DANN (3)
   --jobs N                    systems at work side by side; by default one a core, and on a cluster all
+  --dscore DIR                a checkout of dscore, to score with too; default: DSCORE in path.sh
   --exp DIR, --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
 egs/tables/README.md has the details."
 
 stage=0 stop_stage=4 _last_stage=4 exp=$root/exp/tables
-systems='' seeds=3 jobs='' nj='' num_procs=1 num_nodes=1
-_paths=(exp systems) _caller=$PWD
+systems='' dscore='' seeds=3 jobs='' nj='' num_procs=1 num_nodes=1
+_paths=(exp systems dscore) _caller=$PWD
 . "$root/cmd.sh"
 . "$root/utils/parse_options.sh"
 _recipe=("$@") && set --
@@ -153,5 +154,5 @@ enter_stage 4 "look into the encoder, and make the tables"
 run=$exp/spk2
 read -r set <"$run/conf/test_sets"
 step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,dann-1,unlabelled} "$exp/probe"
-crossdiar tables --overwrite --seeds "$seeds" "$exp"
+crossdiar tables --overwrite --seeds "$seeds" ${dscore:+--dscore "$dscore"} "$exp"
 printf '\nTables: %s\n' "$exp/results.md" >&2

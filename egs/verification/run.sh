@@ -16,13 +16,14 @@ help_message="usage: $0 [options]
   --network tdnn|resnet34     for CPUs, or for GPUs; the latter is the default with --corpus
   --backbone MODEL            a speaker model or an ONNX file, in place of stage 1
   --cohort DIR                speakers to normalise scores against
-  --train-config YAML, --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
+  --train-config YAML, --set KEY=VALUE
+  --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
 docs/verification.md has the details."
 
 stage=0 stop_stage=5 _last_stage=5 exp=''
 corpus='' speech='' dev='' test='' cohort='' network='' backbone=''
 devices='' noise='' rirs='' target_noise='' target_rirs=''
-train_config='' nj='' num_procs=1 num_nodes=1
+train_config='' set=() nj='' num_procs=1 num_nodes=1
 _paths=(exp corpus speech dev test cohort backbone devices noise rirs target_noise target_rirs train_config)
 . "$root/cmd.sh"
 . "$root/utils/parse_options.sh"

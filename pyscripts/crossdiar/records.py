@@ -1,7 +1,8 @@
 """The record of a finished step: its settings, inputs and outputs. The step is skipped only while all still match."""
 
+import glob
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -17,7 +18,7 @@ from crossdiar.core.overwriting import WEIGHTS
 from crossdiar.core.written import checksum, read_list
 from crossdiar.fingerprints import FINISHED, STARTED, file_marks, fingerprint
 
-RESULTS = "results.json", "results.md", "report.html"
+RESULTS = "results.json", "results.md", "results.csv", "results.tex", "report.html"
 
 
 def pick_sections(config_text: str, names: Sequence[str]) -> dict[str, Any]:
@@ -29,10 +30,18 @@ def describe_step(settings: Mapping[str, Any], inputs: Sequence[Path]) -> dict[s
     return {"version": __version__, "settings": settings, "inputs": [fingerprint(path) for path in inputs]}
 
 
-def why_out_of_date(out: Path, step: Mapping[str, Any], inputs: Sequence[Path]) -> str | None:
+def why_out_of_date(
+    out: Path, step: Mapping[str, Any], inputs: Sequence[Path], unused: Sequence[str] = ()
+) -> str | None:
+    """`unused` has keys such as adaptation.pooling, which are in the step's sections but which it never reads."""
     if not (out / FINISHED).is_file():
         return "it has not been run to its end"
     record = json.loads(read_text(out / FINISHED))
+    for section, _, key in (each.partition(".") for each in unused):
+        if key in step["settings"].get(section, ()):
+            record["settings"].get(section, {})[key] = step["settings"][section][key]
+        else:
+            record["settings"].get(section, {}).pop(key, None)
     for name in {**record["settings"], **step["settings"]}:
         if record["settings"].get(name) != step["settings"].get(name):
             return f"its {name} settings have changed"
@@ -44,6 +53,14 @@ def why_out_of_date(out: Path, step: Mapping[str, Any], inputs: Sequence[Path]) 
     marks = file_marks(out)
     changed = (name for name, mark in record["outputs"].items() if marks.get(name) != mark)
     return next((f"its output {name} is changed or gone" for name in changed), None)
+
+
+def place_for(out: Path, tag: str, take_free: bool, is_up_to_date: Callable[[Path], bool]) -> Path:
+    """The folder of a tagged run's step: any run's that is up to date, or else one that costs no other run its work."""
+    own = out.with_name(f"{out.name}@{tag}")
+    others = sorted(out.parent.glob(f"{glob.escape(out.name)}@*"))
+    is_free = take_free and not own.exists() and not (out / FINISHED).exists()
+    return next(filter(is_up_to_date, [own, out, *others]), out if is_free else own)
 
 
 def start_step(out: Path, step: Mapping[str, Any]) -> None:

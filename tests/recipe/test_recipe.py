@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from crossdiar.core.files import take_lock
+from crossdiar.scoring.report.experiment import dev_der
 from slurm_support import need_slurm
 from support import ENV, ROOT, run
 from toys import TINY_YAML, write_calls, write_speakers
@@ -74,6 +75,12 @@ def test_all_stages_then_only_what_is_out_of_date(recipe):
     )
     assert (len(trained), len(tuned), trained & tuned) == (3, 1, set())
 
+    dev_ders = {name: dev_der(exp / "tuned" / name / "target") for name in systems[1:]}
+    best = min(dev_ders, key=dev_ders.get)
+    assert (exp / "tuned/best").samefile(exp / "tuned" / best / "target")
+    assert first.stderr.endswith(f"which is tuned/{best}/target\n") and (exp / f"diarize/{best}/target/rttm").exists()
+    assert {path.parts[-5] for path in exp.glob("models/*/log/tensorboard/*/events.*")} == {*systems[1:]}
+
     def logs():
         return {
             log.relative_to(exp).parts[0] + "/" + log.parent.parent.name: log.stat().st_mtime_ns
@@ -84,12 +91,22 @@ def test_all_stages_then_only_what_is_out_of_date(recipe):
     assert recipe(*options, "--nj", "3").stdout == first.stdout
     assert logs() == before and recipe.results() == rows
 
+    recipe(*options, "--tag", "strong", "--set", "adaptation.domain_weight=0.5")
+    assert {str(path.relative_to(exp)) for path in exp.glob("models/*@*")} == {"models/adapted@strong"}
+    assert all(logs()[name] == stamp for name, stamp in before.items() if name.startswith(("models", "fbank", "plans")))
+    assert [(row["system"], row["tags"], row["settings"]) for row in recipe.results()[2:5]] == [
+        ("finetuned", ["strong"], {}),
+        ("adapted", [], {"adaptation.domain_weight": "0.02"}),
+        ("adapted@strong", ["strong"], {"adaptation.domain_weight": "0.5"}),
+    ]
+    before = logs()
+
     recipe.configure("scoring: {collar: 0.1}\n")
     refused = recipe(*options, "--stage", "6", check=False)
     assert refused.returncode and not refused.stdout and not (exp / "results.json").exists()
     assert "its scoring settings have changed. Run with --stage 5" in refused.stderr
     assert "collar 0.1 s" in recipe(*options, "--stage", "5").stdout
-    assert {name.partition("/")[0] for name, stamp in logs().items() if stamp != before[name]} - {"diarize"} == {
+    assert {name.partition("/")[0] for name, stamp in logs().items() if stamp != before.get(name)} - {"diarize"} == {
         "tuned",
         "report",
     }
@@ -175,6 +192,16 @@ def test_run_pl_killed_in_each_stage_gives_the_results_of_slurm(recipe):
         (["--test", "target"], "is given as --target and as --test"),
         (["--train-config", "misspelt.yaml"], "did you mean training.epochs?"),
         (["--target", "lost"], "2 of 2 recordings could not be used"),
+        (["--method", "finetune self-traning"], "did you mean self-training?"),
+        (["--set", "adaptation.domain_wieght=1"], "did you mean adaptation.domain_weight?"),
+        (["--tag", "lambda1", "--compare", "lamda1"], "has the tag lamda1; did you mean lambda1?"),
+        (["--tag", "new", "--stage", "6"], "has the tag new"),
+        (["--tag", "../up"], "--tag takes"),
+        (["--model", "inclded"], "did you mean included"),
+        (["--model", "included", "--speech", "", "--method", "dann"], "needs --speech"),
+        (["--method", "finetune", "--labels", "none"], "needs labels"),
+        (["--rttm", "theirs=nowhere.rttm"], "nowhere.rttm: No such file"),
+        (["--dscore", "speech"], "has no score.py"),
     ],
 )
 def test_mistakes_stop_it_early_with_no_results(recipe, options, message):
@@ -184,6 +211,7 @@ def test_mistakes_stop_it_early_with_no_results(recipe, options, message):
     done = recipe(*options, check=False)
     assert done.returncode and message in done.stderr
     assert not done.stdout and not (recipe.home / "exp/results.json").exists()
+    assert not (recipe.home / "exp/banks").exists() and (recipe.home / "exp/data").exists() == ("lost" in options)
 
 
 def test_term_reaches_training_which_saves_and_a_second_run_is_kept_out(recipe):

@@ -2,12 +2,9 @@
 
 import json
 import shutil
-import subprocess
-import time
 
-from crossdiar.cli.main import main
 from crossdiar.models.folder import read_config
-from support import ENV, ROOT
+from recipe_support import run_with_jobs_here
 from toys import TINY_YAML, write_speakers
 from writing_support import assert_keeps_the_rule
 
@@ -24,31 +21,6 @@ verification:
 """,
     "search": "# a note\r\nfinetune\r\n\r\n dann adaptation.head_rate_factor=3 \r\nunlabelled",
 }
-
-LAUNCHER = """#!/usr/bin/env bash
-while [[ $1 != @* ]]; do shift; done
-job=${0%/*}/$$
-printf '%s\\n' "$1" ${2:+--job 1/1} >"$job" && mv "$job" "$job.waiting"
-until [ -s "$job.status" ]; do sleep 0.05; done
-exit "$(cat "$job.status")"
-"""
-
-
-def run_with_jobs_here(queue, home, *arguments):
-    """A scheduler whose one node is this process. Loading torch for each of a hundred jobs would take minutes."""
-    (queue / "launcher").write_text(LAUNCHER)
-    (queue / "launcher").chmod(0o755)
-    command = [ROOT / "egs/tables/run.sh", "--cmd", queue / "launcher", *map(str, arguments)]
-    script = subprocess.Popen(command, cwd=home, env=ENV)
-    try:
-        while script.poll() is None:
-            for job in list(queue.glob("*.waiting")):
-                job.with_suffix(".status").write_text(str(main(job.read_text().splitlines())))
-                job.unlink()
-            time.sleep(0.02)
-    finally:
-        script.terminate()
-    assert script.returncode == 0
 
 
 def test_one_command_makes_every_table(toy, tmp_path, capsys):
@@ -67,7 +39,7 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     }
     words = (word for name, value in data.items() for word in (f"--{name}", value))
     options = "--exp", "exp", "--systems", ".", "--seeds", 1, "--nj", 1, "--jobs", 4
-    run_with_jobs_here(tmp_path, home, *options, "custom", *words)
+    run_with_jobs_here("tables", tmp_path, home, *options, "custom", *words)
 
     rows, text = json.loads((home / "exp/results.json").read_text()), (home / "exp/results.md").read_text()
     assert len(rows) == 2 * 9 + 2 * 4 + 4
@@ -85,6 +57,9 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     unlabelled = saved("sc-bsac-unlabelled").provenance
     assert (unlabelled.method, unlabelled.target_labels, unlabelled.tuned_on) == ("dann", False, "source-dev")
 
-    for name in "results.md", "results.json":
+    assert (home / "exp/results.tex").read_text().count(r"\begin{tabular}") == 7
+    assert len((home / "exp/results.csv").read_text().splitlines()) == 1 + len(rows)
+
+    for name in "results.md", "results.json", "results.csv", "results.tex":
         (home / "exp" / name).unlink()
     assert_keeps_the_rule(["tables", home / "exp", "--seeds", 1], home / "exp", capsys)

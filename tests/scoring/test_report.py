@@ -173,9 +173,11 @@ def test_dscore_agrees_despite_its_known_differences(exp, report, dscore):
     write_text(exp / "conf/config.yaml", "scoring: {collar: 0.05, ignore_overlaps: false}")
     write_rttm(exp / "fbank/target/rttm", {MARKUP: [Turn(0.1, 0.3, "A"), Turn(0.3, 6, "A")]})
     write_uem(exp / "fbank/target/uem", {MARKUP: [(0, 12)], "unlabelled": [(0, 30)]})
-    status, _, notes = report(*dscore(der_offset=0.009), sets=["target"])
+    status, table, notes = report(*dscore(der_offset=0.009), sets=["target"])
     assert status == 0, notes
     assert "dscore gives the same" in Page(exp / "report.html").text
+    row = json.loads((exp / "results.json").read_text())[0]
+    assert row["dscore_der"] == pytest.approx(row["der"] + 0.009) and "dscore DER" in table
 
 
 @pytest.mark.parametrize(

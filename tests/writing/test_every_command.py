@@ -46,6 +46,7 @@ WRITING = {
     "train": [f"backbone --speech speech --out out {TDNN} --set verification.training.steps_per_epoch=1"],
     "tune": ["--model eend --dev calls --out out"],
     "bundle": ["--model eend --embedding included/embedding --out out"],
+    "copy": ["--model eend --out out --set decoding.threshold=0.4"],
     "report": ["exp --systems a --sets dev", "exp --systems a --sets dev --out out"],
     "probe": ["eend --source plans --target calls --out out"],
     "domains": [f"trials out {BANKS} --devices rirs {TDNN}"],
@@ -56,7 +57,7 @@ WRITING = {
 CHECKED_ELSEWHERE = {"tables"}  # in recipe/test_tables.py, which has a whole run for it to read
 ONLY_PRINTING = {"score", "best", "wav", "stream"}
 ONLY_NEW_FILES = {"download"}  # models/test_hub.py shows that it replaces none
-ONLY_ITS_OWN_RECORD = {"record"}  # recipe/test_records.py shows that it leaves a user's files alone
+ONLY_ITS_OWN_RECORD = {"record", "runs"}  # recipe/test_records.py shows that `record` leaves a user's files alone
 
 CASES = [pytest.param(name, line, id=f"{name} {line}") for name, lines in WRITING.items() for line in lines]
 

@@ -41,6 +41,7 @@ COMMANDS = {
     "train": "train a speaker embedding, its domain classifier or its adapters",
     "tune": "choose a model's decoding settings on a dev set",
     "bundle": "join an EEND and a speaker model into a model for any number of speakers",
+    "copy": "write a model as a folder of its own, such as large",
     "report": "score a run's systems, and write results.json and report.html",
     "probe": "show how far apart models' encoders keep two domains",
     "best": "name the tuned model with the lowest dev DER",
@@ -50,6 +51,7 @@ COMMANDS = {
     "evaluate": "score a verification run's systems, and write its table",
     "configure": "merge and check config files",
     "record": "tell whether a step's outputs are up to date",
+    "runs": "keep the list of an experiment's tagged runs",
     "wav": "decode audio to WAV on standard output, for wav.scp pipes",
 }
 OPEN_DATA_FOLDERS = {

@@ -1,6 +1,7 @@
-"""Score the systems of egs/tables, and write the paper's tables and findings as results.md and results.json."""
+"""Score the systems of egs/tables, and write the paper's tables and findings as results.md, .json, .csv and .tex."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from crossdiar.cli.options import positive
 from crossdiar.cli.writing import add_output_folder
@@ -12,9 +13,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_output_folder(parser, "exp", metavar="EXP", help="the run's folder")
     add("--seeds", type=positive, default=3, metavar="N", help="of fine-tuning and DANN (%(default)s)")
+    add("--dscore", type=Path, metavar="CHECKOUT", help="run dscore too, and fail unless it agrees")
 
 
 def run(args: Namespace) -> None:
     with all_or_none():
-        text = write_tables(args.exp, args.seeds)
+        text = write_tables(args.exp, args.seeds, args.dscore)
     print(text)

@@ -30,6 +30,7 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text
 
 __all__ = [
+    "DANN_SETTINGS",
     "AdaptationConfig",
     "ChannelConfig",
     "Codec",
@@ -50,6 +51,9 @@ __all__ = [
 ]
 
 PRESETS = Path(__file__).parents[1] / "presets"
+DANN_SETTINGS = tuple(  # which no other method reads
+    f"adaptation.{name}" for name in ("target_share", "domain_weight", "domain_ramp", "head_rate_factor", "pooling")
+)
 
 
 class Config(Section):

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.data.rttm import read_tracks
+from crossdiar.data.rttm import Tracks, read_tracks
 from crossdiar.scoring.der import Errors
-from crossdiar.scoring.report.experiment import read_experiment
+from crossdiar.scoring.report.dscore import check_with_dscore
+from crossdiar.scoring.report.experiment import read_rule, read_set
 from crossdiar.scoring.report.results import ONE_SPEAKER, as_one_speaker
 from crossdiar.scoring.significance import Comparison, compare, errors_by_recording
 
@@ -21,8 +23,7 @@ class Column:
 
     def __init__(self, run: Path, speakers: int, name: str, seeds: int) -> None:
         self.run, self.speakers, self.name, self.seeds = run, speakers, name, seeds
-        experiment = read_experiment(run, [], [name])
-        self.rule, self.data = experiment.rule, experiment.sets[0]
+        self.rule, self.data = read_rule(run / "conf" / "config.yaml"), read_set(name, run / "fbank" / name)
         if not self.data.labels:
             raise CrossdiarError(f"{self.data.folder}: has no labels, and the tables need them")
         self.labels, self._errors = self.data.labels, cache(self._score)
@@ -33,10 +34,19 @@ class Column:
     def folders(self, system: str) -> list[str]:
         return [f"{system}-{seed}" for seed in range(1, self.seeds + 1)] if system in REPEATED else [system]
 
+    def der_by_dscore(self, checkout: Path, system: str) -> float:
+        """The mean over its seeds. It is an error unless dscore agrees with our scorer."""
+        return mean(
+            check_with_dscore(checkout, self.labels, self._output(folder), self.rule, f"{folder} on {self.name}")["der"]
+            for folder in self.folders(system)
+        )
+
+    def _output(self, folder: str) -> Tracks:
+        path = self.run / "diarize" / folder / self.name / "rttm"
+        return as_one_speaker(self.labels.reference) if folder == ONE_SPEAKER else read_tracks(path)
+
     def _score(self, folder: str) -> dict[str, Errors]:
-        reference, path = self.labels.reference, self.run / "diarize" / folder / self.name / "rttm"
-        output = as_one_speaker(reference) if folder == ONE_SPEAKER else read_tracks(path)
-        return errors_by_recording(reference, output, self.labels.uem, self.rule)
+        return errors_by_recording(self.labels.reference, self._output(folder), self.labels.uem, self.rule)
 
 
 class Finding(NamedTuple):

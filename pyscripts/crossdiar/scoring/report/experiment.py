@@ -1,8 +1,11 @@
 """Read what a run has left in its folder."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import safe_open
@@ -13,8 +16,11 @@ from crossdiar.core.files import read_text
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.rttm import Tracks, parse_seconds, read_tracks
 from crossdiar.data.uem import read_uem
+from crossdiar.scoring.report.runs import UNTAGGED, Run, SystemFiles, mark_of_set
 from crossdiar.scoring.scores import Rule
 from crossdiar.scoring.timeline import Uem
+
+OUTSIDE = "outside"  # the method of a system of which only the RTTM is known
 
 History = list[dict[str, float]]
 
@@ -54,6 +60,10 @@ class System:
     name: str
     models: dict[str, Model]  # by set, as each domain has decoding settings of its own
     history: History  # empty for a model that was trained elsewhere
+    method: str = ""
+    tags: list[str] = field(default_factory=list)  # of the runs that have it
+    settings: dict[str, str] = field(default_factory=dict)  # only those in which the systems differ
+    commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,17 +88,64 @@ class Experiment:
     rule: Rule
     systems: list[System]
     sets: list[DataSet]
+    inputs: list[Path]  # the files that were read; relative paths are below the experiment's folder
 
 
-def read_experiment(exp: Path, systems: list[str], sets: list[str]) -> Experiment:
-    path = exp / "conf" / "config.yaml"
-    scoring = validate(_RunConfig, read_yaml(path), path).scoring
-    return Experiment(
-        exp.resolve().name,
-        Rule(scoring.collar, scoring.ignore_overlaps),
-        [_read_system(exp, name, sets) for name in dict.fromkeys(systems)],
-        [_read_set(exp, name, systems) for name in dict.fromkeys(sets)],
-    )
+class NamedSystem(NamedTuple):
+    name: str
+    files: SystemFiles
+    run: Run  # the first that has it
+    tags: list[str]
+
+
+def read_experiment(exp: Path, runs: Sequence[Run], config: Path | None = None) -> Experiment:
+    """All are scored by the rule in `config`. Runs whose set has the same name, audio and labels share that set."""
+    config = config.absolute() if config else Path("conf/config.yaml")
+    experiment = Experiment(exp.resolve().name, read_rule(exp / config), [], [], [config])
+    sets: dict[tuple[str, str], DataSet] = {}
+
+    def find_set(name: str, folder: Path) -> DataSet:
+        if (key := (name, mark_of_set(exp / folder))) not in sets:
+            sets[key] = read_set(folder.name if name in dict(sets.keys()) else name, exp / folder)
+            experiment.sets.append(sets[key])
+            experiment.inputs.extend(folder / file for file in ("reco2dur", "rttm", "uem"))
+        return sets[key]
+
+    named = name_systems(runs)
+    settings = [each.run.settings_of(each.files) for each in named]
+    differing = Counter(key for key, _ in {item for own in settings for item in own.items()})
+    for (name, files, run, tags), own in zip(named, settings, strict=True):
+        models = {}
+        for set_name, folder in files.outputs.items():
+            data, path = find_set(set_name, run.sets[set_name]), exp / folder / "config.yaml"
+            models[data.name] = validate(Model, read_yaml(path), path)
+            data.outputs[name] = _read_output(exp / folder / "rttm", data)
+            experiment.inputs.extend([folder / "rttm", folder / "config.yaml"])
+        experiment.inputs.append(curves := files.trained / "history.jsonl")
+        history = _read_history(exp / curves) if (exp / curves).exists() else []
+        own = {key: value for key, value in own.items() if differing[key] > 1}
+        tags = [tag for tag in tags if tag != UNTAGGED]
+        experiment.systems.append(System(name, models, history, files.method, tags, own, files.commit))
+    return experiment
+
+
+def read_rule(config: Path) -> Rule:
+    scoring = validate(_RunConfig, read_yaml(config), config).scoring
+    return Rule(scoring.collar, scoring.ignore_overlaps)
+
+
+def name_systems(runs: Sequence[Run]) -> list[NamedSystem]:
+    """Once each, however many runs share it. Where several have one name, a tagged run's is NAME@TAG."""
+    by_name: dict[str, dict[tuple[Path, ...], NamedSystem]] = {}
+    for run in runs:
+        for files in run.systems:
+            variants, folders = by_name.setdefault(files.name, {}), (files.tuned, *files.outputs.values())
+            variants.setdefault(folders, NamedSystem(files.name, files, run, [])).tags.append(run.tag)
+    return [
+        each if len(variants) == 1 or UNTAGGED in each.tags else each._replace(name=f"{each.name}@{each.run.tag}")
+        for variants in by_name.values()
+        for each in variants.values()
+    ]
 
 
 def dev_der(model: Path) -> float:
@@ -103,24 +160,17 @@ def count_parameters(weights: Path, prefix: str = "") -> int:
         return sum(math.prod(file.get_slice(name).get_shape()) for name in names)
 
 
-def _read_system(exp: Path, name: str, sets: list[str]) -> System:
-    paths = {data: exp / "diarize" / name / data / "config.yaml" for data in sets}
-    models = {data: validate(Model, read_yaml(path), path) for data, path in paths.items()}
-    history = exp / "models" / name / "history.jsonl"
-    return System(name, models, _read_history(history) if history.exists() else [])
-
-
-def _read_set(exp: Path, name: str, systems: list[str]) -> DataSet:
-    folder = exp / "fbank" / name
+def read_set(name: str, folder: Path) -> DataSet:
     durations = _read_durations(folder / "reco2dur")
     labels = Labels(read_tracks(folder / "rttm"), read_uem(folder / "uem")) if (folder / "rttm").exists() else None
-    outputs = {}
-    for system in systems:
-        path = exp / "diarize" / system / name / "rttm"
-        outputs[system] = read_tracks(path)
-        if strangers := outputs[system].keys() - durations.keys():
-            raise CrossdiarError(f"{path}: recordings that are not in {folder}: {some_of(sorted(strangers))}")
-    return DataSet(name, folder, durations, (folder / "simulated").exists(), labels, outputs)
+    return DataSet(name, folder, durations, (folder / "simulated").exists(), labels, {})
+
+
+def _read_output(path: Path, data: DataSet) -> Tracks:
+    output = read_tracks(path)
+    if strangers := output.keys() - data.durations.keys():
+        raise CrossdiarError(f"{path}: recordings that are not in {data.folder}: {some_of(sorted(strangers))}")
+    return output
 
 
 def _read_durations(path: Path) -> dict[str, float]:

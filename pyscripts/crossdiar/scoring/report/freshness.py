@@ -9,20 +9,16 @@ from crossdiar.core.files import read_text, remove, write_text
 from crossdiar.core.overwriting import writing_by
 from crossdiar.core.written import checksum
 
-FILES = ROWS, PAGE, TABLE = "results.json", "report.html", "table.txt"
+FILES = ROWS, PAGE, CSV, LATEX, TABLE = "results.json", "report.html", "results.csv", "results.tex", "table.txt"
 RECORD = ".report.json"
 RECIPES_FOLDER = "report"  # the recipe writes a report there, and copies it to the run's folder
 
 
-def record_inputs(exp: Path, systems: Sequence[str], sets: Sequence[str], out: Path) -> None:
-    inputs = ["conf/config.yaml", *(f"models/{system}/history.jsonl" for system in systems)]
-    for name in sets:
-        inputs += [f"fbank/{name}/{file}" for file in ("reco2dur", "rttm", "uem")]
-        inputs += [f"diarize/{system}/{name}/{file}" for system in systems for file in ("rttm", "config.yaml")]
+def record_inputs(exp: Path, inputs: Sequence[Path], out: Path) -> None:
     record = {
         "exp": os.path.relpath(exp.resolve(), out.resolve()),
-        "inputs": _checksums(exp, inputs),
-        "outputs": _checksums(out, FILES if out != exp else (ROWS, PAGE)),
+        "inputs": _checksums(exp, list(map(str, inputs))),
+        "outputs": _checksums(out, FILES if out != exp else (ROWS, PAGE, CSV, LATEX)),
     }
     with writing_by(None):
         write_text(out / RECORD, json.dumps(record))

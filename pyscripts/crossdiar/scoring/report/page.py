@@ -1,18 +1,16 @@
 """Render the report as one HTML page that needs no other file."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import jinja2
 
 import crossdiar
 from crossdiar.scoring.report import curves, strips
 from crossdiar.scoring.report.experiment import Experiment
 from crossdiar.scoring.report.results import ONE_SPEAKER, Result
+from crossdiar.scoring.report.runs import current_commit
+from crossdiar.scoring.significance import FEWEST_FOR_TRUST
 
 
-def render_page(experiment: Experiment, results: list[Result], checked_with_dscore: bool) -> str:
+def render_page(experiment: Experiment, results: list[Result]) -> str:
     by_set: dict[str, list[Result]] = {}
     for result in results:
         by_set.setdefault(result.data.name, []).append(result)
@@ -32,15 +30,7 @@ def render_page(experiment: Experiment, results: list[Result], checked_with_dsco
         curves=curves,
         strips=strips,
         version=crossdiar.__version__,
-        commit=_commit(),
-        checked_with_dscore=checked_with_dscore,
+        commit=current_commit(),
+        checked_with_dscore=any(result.dscore for result in results),
+        fewest_for_trust=FEWEST_FOR_TRUST,
     )
-
-
-def _commit() -> str:
-    """That of the checkout which this package runs from, if any."""
-    checkout = Path(crossdiar.__file__).resolve().parents[2]
-    if not (checkout / ".git").exists() or not shutil.which("git"):
-        return ""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-    return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip()

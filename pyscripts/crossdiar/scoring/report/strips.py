@@ -43,7 +43,7 @@ def excerpts(results: list[Result]) -> list[Excerpt]:
     ranked = sorted((name for name in files if files[name]["speech_seconds"]), key=lambda name: files[name]["der"])
     picks = {"lowest": ranked[0], "median": ranked[len(ranked) // 2], "highest": ranked[-1]}
     reasons = {name: f"{reason} DER" if len(ranked) > 1 else "" for reason, name in picks.items()}
-    systems = [result for result in results if result.system != ONE_SPEAKER]
+    systems = [result for result in results if result.system.name != ONE_SPEAKER]
     return [_excerpt(name, reason, systems) for name, reason in reasons.items()]
 
 
@@ -59,7 +59,7 @@ def _excerpt(recording: str, reason: str, results: list[Result]) -> Excerpt:
     strips = [Strip("reference", None, _bars(reference.turns, lane_of, x))]
     for result, timeline in zip(results, timelines, strict=True):
         bars = _bars(timeline.system.turns, _system_lanes(timeline, lane_of), x)
-        strips.append(Strip(result.system, result.scores.files[recording]["der"], bars))
+        strips.append(Strip(result.system.name, result.scores.files[recording]["der"], bars))
     return Excerpt(recording, reason, x, _bars(regions, np.array([0]), x)[0], strips)
 
 

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tabulate import tabulate
 
@@ -13,7 +15,9 @@ from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import read_tracks
 from crossdiar.scoring.report.comparisons import ATTENTIVE, FINDINGS, Column
 from crossdiar.scoring.report.experiment import count_parameters, dev_der
+from crossdiar.scoring.report.export import as_csv, as_latex
 from crossdiar.scoring.report.results import ONE_SPEAKER
+from crossdiar.scoring.report.runs import current_commit
 from crossdiar.simulation.plans import Plans
 from crossdiar.simulation.summary import hours_of, turn_taking_of
 from crossdiar.simulation.turn_taking import measure_turn_taking
@@ -36,7 +40,17 @@ POOLINGS = {
 Row = dict[str, object]
 
 
-def write_tables(exp: Path, seeds: int) -> str:
+class Table(NamedTuple):
+    headings: Sequence[str]
+    lines: Sequence[Sequence[str]]
+    below: str = ""
+
+    def __str__(self) -> str:
+        return tabulate(self.lines, self.headings, "github", disable_numparse=True) + self.below
+
+
+def write_tables(exp: Path, seeds: int, dscore: Path | None = None) -> str:
+    """With a checkout of `dscore`, each cell has that scorer's DER too."""
     runs = {count: exp / f"spk{count}" for count in SPEAKERS}
     columns = [Column(run, count, name, seeds) for count, run in runs.items() for name in _test_sets(run)]
     after_sm = {ONE_SPEAKER: "one speaker"} | {
@@ -45,33 +59,35 @@ def write_tables(exp: Path, seeds: int) -> str:
     after_sm |= {f"sm-bsac-{method}": name for method, name in METHODS.items()}
     after_sc = {f"sc-bsac-{method}": name for method, name in METHODS.items()}
     rows: list[Row] = []
-    sections = {
-        "Data": _table(["Set", "Recordings", "Hours", "Overlap, % of speech"], list(_data_rows(runs))),
-        "After SM": _der_table(columns, after_sm, _sizes(columns[0], after_sm), rows) + _counting(columns),
-        "After SC": _der_table(columns, after_sc, {}, rows),
-        "Pooling": _der_table([each for each in columns if each.speakers == 3], POOLINGS, _costs(runs[3]), rows),
-        "The paper's findings": _findings(columns) + _learning(columns, after_sm | after_sc),
+    ders, for_three = partial(_der_table, rows=rows, dscore=dscore), [each for each in columns if each.speakers == 3]
+    tables = {
+        "Data": Table(["Set", "Recordings", "Hours", "Overlap, % of speech"], list(_data_rows(runs))),
+        "After SM": ders(columns, after_sm, _sizes(columns[0], after_sm))._replace(below=_counting(columns)),
+        "After SC": ders(columns, after_sc, {}),
+        "Pooling": ders(for_three, POOLINGS, _costs(runs[3])),
+        "The paper's findings": _findings(columns)._replace(below=_learning(columns, after_sm | after_sc)),
         "The encoder": _probe(exp / "probe"),
         "The search, on the two-speaker dev set after SC": _search(runs[2]),
     }
-    text = "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
+    text = "\n\n".join(f"## {title}\n\n{table}" for title, table in tables.items())
     text += (
         f"\n\nDER is in percent; {columns[0].rule}. Each cell has its 95% interval, and then the relative change from "
         "its table's baseline with the paired interval. The baseline is fine-tuned BSAC-EEND; for DANN with no labels "
         "it is the model not adapted, as both decode with the source's settings; for poolings it is attentive "
         f"statistics. Intervals come from resampling recordings, and the {seeds} seeds of fine-tuning and DANN."
     )
+    if commit := current_commit():
+        text += f" Scored at commit {commit}."
     write_text(exp / "results.md", text + "\n")
     write_text(exp / "results.json", json.dumps(rows, indent=2) + "\n")
+    write_text(exp / "results.csv", as_csv(rows))
+    latex = [as_latex(table.headings, table.lines, [0], title) for title, table in tables.items()]
+    write_text(exp / "results.tex", "\n".join(latex))
     return text
 
 
 def _test_sets(run: Path) -> list[str]:
     return read_text(run / "conf" / "test_sets").split()
-
-
-def _table(headings: Sequence[str], lines: Sequence[Sequence[object]]) -> str:
-    return tabulate(lines, headings, "github", disable_numparse=True)
 
 
 def _heading(column: Column) -> str:
@@ -86,8 +102,12 @@ def _baseline_of(system: str) -> str:
 
 
 def _der_table(
-    columns: Sequence[Column], systems: Mapping[str, str], extras: Mapping[str, Mapping[str, str]], rows: list[Row]
-) -> str:
+    columns: Sequence[Column],
+    systems: Mapping[str, str],
+    extras: Mapping[str, Mapping[str, str]],
+    rows: list[Row],
+    dscore: Path | None,
+) -> Table:
     """`extras` has more columns, by heading and system. Each cell is also added to `rows`."""
     lines = []
     for system, title in systems.items():
@@ -97,10 +117,13 @@ def _der_table(
             cell = "{:.2f} ({:.1f} to {:.1f})".format(result.der, *result.der_interval)
             if system != baseline:
                 cell += "; {:+.1f}% ({:+.1f} to {:+.1f})".format(result.change, *result.change_interval)
-            lines[-1].append(cell)
             where = {"speakers": column.speakers, "set": column.name, "simulated": column.data.simulated}
             rows.append({"system": system, "baseline": baseline} | where | vars(result))
-    return _table(["System", *extras, *map(_heading, columns)], lines)
+            if dscore:
+                rows[-1]["dscore_der"] = theirs = column.der_by_dscore(dscore, system)
+                cell += f"; dscore {theirs:.2f}"
+            lines[-1].append(cell)
+    return Table(["System", *extras, *map(_heading, columns)], lines)
 
 
 def _sizes(column: Column, systems: Mapping[str, str]) -> dict[str, dict[str, str]]:
@@ -152,14 +175,14 @@ def _data_rows(runs: Mapping[int, Path]) -> Iterator[list[str]]:
             yield [title, f"{len(folder.audio):,}", f"{hours:.1f}", f"{100 * overlap:.1f}"]
 
 
-def _findings(columns: Sequence[Column]) -> str:
+def _findings(columns: Sequence[Column]) -> Table:
     lines = [
         [finding.claim, _heading(column), finding.verdict(column)]
         for finding in FINDINGS
         for column in columns
         if column.speakers == finding.speakers
     ]
-    return _table(["Finding", "Set", "Here"], lines)
+    return Table(["Finding", "Set", "Here"], lines)
 
 
 def _learning(columns: Sequence[Column], systems: Mapping[str, str]) -> str:
@@ -172,17 +195,17 @@ def _learning(columns: Sequence[Column], systems: Mapping[str, str]) -> str:
     return f"\n\nSystems that are not shown to beat one speaker: {', '.join(doubtful) or 'none'}."
 
 
-def _probe(path: Path) -> str:
+def _probe(path: Path) -> Table:
     accuracies = json.loads(read_text(path / "probe.json"))
     lines = [[model, f"{right['chunk']:.1f}", f"{right['frame']:.1f}"] for model, right in accuracies.items()]
     headings = ["Model", "A new domain classifier's accuracy, from a chunk", "From a frame"]
-    return _table(headings, lines) + "\n\n![Both domains' features](probe/encoder.png)"
+    return Table(headings, lines, "\n\n![Both domains' features](probe/encoder.png)")
 
 
-def _search(run: Path) -> str:
+def _search(run: Path) -> Table:
     candidates = [line.split() for line in read_text(run / "conf" / "search").splitlines()]
     ders = [dev_der(run / "tuned" / f"search-{number}") for number in range(len(candidates))]
     lines = [
         [method, " ".join(settings), f"{der:.2f}"] for (method, *settings), der in zip(candidates, ders, strict=True)
     ]
-    return _table(["Method", "Settings", "Dev DER"], lines)
+    return Table(["Method", "Settings", "Dev DER"], lines)
