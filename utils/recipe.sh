@@ -38,7 +38,8 @@ if declare -F check_values >/dev/null; then check_values; fi
 declare -F prepare_corpora >/dev/null || prepare_corpora() { :; }
 utils/setup.sh
 . ./path.sh
-export CROSSDIAR_EXP=$exp
+CROSSDIAR_DATA_COMMANDS=$(data_commands)
+export CROSSDIAR_EXP=$exp CROSSDIAR_DATA_COMMANDS
 if [[ " ${_paths[*]} " == *" dscore "* && -n ${dscore:=${DSCORE:-}} ]]; then
   [ -f "$dscore/score.py" ] || die "$dscore has no score.py; --dscore, or DSCORE in path.sh, names a checkout of dscore"
 fi

@@ -78,11 +78,15 @@ run_jobs() {
 }
 program=(crossdiar)
 
+# The commands that open data folders. A recipe asks Python once, for all its steps.
+data_commands() {
+  echo "${CROSSDIAR_DATA_COMMANDS:-$(python3 -c 'from crossdiar.cli.main import OPEN_DATA_FOLDERS as names; print(*names)')}"
+}
+
 save_arguments() {
   [[ $* != *$'\n'* ]] || die "a path with a line break in it cannot be used: $*"
   local trust='' # a recipe runs the commands in its wav.scp files, as Kaldi's do
-  trust=$(python3 -c 'import sys; from crossdiar.cli.main import OPEN_DATA_FOLDERS as names
-print("--allow-commands" * (sys.argv[1] in names))' "$2")
+  [[ " $(data_commands) " != *" $2 "* ]] || trust=--allow-commands
   printf '%s\n' "$2" ${trust:+"$trust"} "${@:3}" >"$1.args"
 }
 
