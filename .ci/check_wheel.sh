@@ -10,7 +10,8 @@ mkdir "$work/source" "$work/my files"
 # From a copy, so that neither an earlier build's files nor untracked ones get in.
 (cd "$root" && git ls-files -z | tar --null -T - -cf -) | tar -C "$work/source" -xf -
 unset PYTHONPATH
-"$python" -m pip wheel --quiet --no-deps --wheel-dir "$work" "$work/source"
+export PIP_NO_INDEX=1 HF_HUB_OFFLINE=1 CROSSDIAR_MODELS=$work/no-models # no network: the included model stands in
+"$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work" "$work/source"
 "$python" -m pip install --quiet --no-deps --target "$work/installed" "$work"/crossdiar-*.whl
 rm -r "$work/source"
 export PYTHONPATH=$work/installed PATH=$work/installed/bin:/usr/bin:/bin
