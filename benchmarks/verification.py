@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from benchmarks.corpus import SAMPLE_RATE
 from benchmarks.harness import CROSSDIAR, Comparison, output_of, time_in_turn
+from crossdiar.corpora.espeak import Espeak
 from crossdiar.data.audio import write_audio
 from crossdiar.data.embedding_files import read_embeddings, write_embeddings
 from crossdiar.data.trials import Trials, write_trials
-from crossdiar.simulation.generated import generate_noise
 
 UTTERANCES, TIMES_REAL_TIME = 2000, 1000
 TRIALS, TRIAL_UTTERANCES, COHORT, TRIALS_LIMIT_SECONDS = 1_000_000, 20_000, 5000, 5
@@ -20,12 +21,15 @@ def measure(work: Path, device: str) -> list[Comparison]:
 
 
 def _extraction(work: Path, device: str) -> Comparison:
-    """Steady noise has no pauses to leave out, so every second goes through the network."""
-    rng = np.random.default_rng(0)
-    noise, lengths = 0.2 * generate_noise(rng, SAMPLE_RATE), rng.integers(2 * SAMPLE_RATE, 8 * SAMPLE_RATE, UTTERANCES)
+    """A synthetic voice that talks without a pause, so that every second goes through the network."""
+    espeak, rng = Espeak(), np.random.default_rng(0)
+    spoken = espeak.speak("we could move the meeting to friday unless somebody objects " * 4, "en-us", 170, 50, 50)
+    speech = soxr.resample(np.trim_zeros(spoken), espeak.sample_rate, SAMPLE_RATE) / 2
+    lengths = rng.integers(2 * SAMPLE_RATE, 8 * SAMPLE_RATE, UTTERANCES)
     for number, length in enumerate(lengths):
-        write_audio(work / "utterances" / f"{number}.wav", np.roll(noise, number)[:length], SAMPLE_RATE)
-    command = (*CROSSDIAR, "embed", work / "utterances", "--device", device, "-o", work / "utterances.ark")
+        write_audio(work / "utterances" / f"{number}.wav", np.roll(speech, 50 * number)[:length], SAMPLE_RATE)
+    options = "--model", "included", "--device", device, "-o", work / "utterances.ark"
+    command = (*CROSSDIAR, "embed", work / "utterances", *options)
     (timing,) = time_in_turn(lambda: output_of(*command), rounds=3)
     if len(read_embeddings(work / "utterances.ark")) != UTTERANCES:
         raise RuntimeError("some utterances got no embedding")

@@ -12,6 +12,7 @@ model=$1 data=$2 out=$3
 
 begin_step "$out" --inputs "$model" "$data" --options="$domains"
 arguments=("$data" --output "$out/embeddings.ark" --guesses "$out/utt2domain" --overwrite)
-run_jobs "$out/log/embed" embed --device cpu --model "$model" --domains "$domains" "${arguments[@]}"
+# A trial list needs every utterance, however noisy.
+run_jobs "$out/log/embed" embed --assume-speech --device cpu --model "$model" --domains "$domains" "${arguments[@]}"
 crossdiar embed --join "$nj" "${arguments[@]}"
 finish_step "$out"

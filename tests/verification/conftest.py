@@ -43,3 +43,12 @@ def voices(tmp_path_factory):
 @pytest.fixture
 def own_data(voices, tmp_path):
     return shutil.copytree(voices.data, tmp_path / "my data")
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words, status=0):
+        assert main([str(word) for word in words]) == status
+        return capsys.readouterr()
+
+    return run

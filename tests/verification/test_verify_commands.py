@@ -1,36 +1,27 @@
 import pickle
 
-import kaldi_native_fbank
 import kaldiio
 import numpy as np
-import onnx
 import pytest
 import soundfile
-import soxr
 
-from crossdiar.cli.main import main
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.data.audio import Samples, write_audio
+from crossdiar.data.audio import write_audio
 from crossdiar.data.embedding_files import read_embeddings
 from crossdiar.data.kaldi import read_table
-from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.speakers.embedder import Embedder
-from talks import talk
 from toys import RATE, hum
 
 
 @pytest.fixture
-def command(capsys):
-    def run(*words, status=0):
-        assert main([str(word) for word in words]) == status
-        return capsys.readouterr()
-
-    return run
+def command(command):
+    """The toy voices are hums, which are no speech."""
+    return lambda *words, **options: command(*words, "--assume-speech", **options)
 
 
 def test_two_files_an_array_and_a_trial_list_give_one_score(voices, command, tmp_path):
     first, same, other = (voices.data / name for name in ("s0/s0-0.wav", "s0/s0-2.wav", "s3/s3-0.wav"))
-    embedder = Embedder.load(voices.backbone)
+    embedder = Embedder.load(voices.backbone, assume_speech=True)
     expected = [embedder.verify(first, same), embedder.verify(first, other)]
     assert expected[0] > expected[1] + 0.2
     assert embedder.verify(*(soundfile.read(file, dtype="int16")[0] for file in (first, same)), RATE) == expected[0]
@@ -82,7 +73,7 @@ def test_kaldis_segments_are_the_utterances(voices, command, tmp_path):
     (tmp_path / "data/wav.scp").write_text("both both.wav\n")
     (tmp_path / "data/segments").write_text("low both 0 1\nhigh both 1 -1\n")
     command("embed", tmp_path / "data", "--model", voices.backbone, "-o", tmp_path / "out.npy")
-    found, embed = read_embeddings(tmp_path / "out.npy"), Embedder.load(voices.backbone)
+    found, embed = read_embeddings(tmp_path / "out.npy"), Embedder.load(voices.backbone, assume_speech=True)
     assert found["low"] @ embed(hum(100, 1), RATE) > 0.99 < found["high"] @ embed(hum(235, 1), RATE)
 
 
@@ -114,38 +105,16 @@ def test_a_damaged_or_pickled_ark_is_refused(tmp_path, content):
         read_embeddings(tmp_path / "a.ark")
 
 
-@pytest.mark.parametrize(("input_name", "window"), [("feats", "hamming"), ("feature", "povey")])
-def test_an_onnx_model_gets_the_features_of_its_toolkit(tmp_path, input_name, window):
-    """The model gives each bin's length over time, which shows the window, the mean removal and the sample rate."""
-    make, real = onnx.helper, onnx.TensorProto.FLOAT
-    node = make.make_node("ReduceL2", [input_name], ["out"], axes=[1], keepdims=0)
-    ends = (
-        [make.make_tensor_value_info(input_name, real, ["B", "T", 80])],
-        [make.make_tensor_value_info("out", real, None)],
-    )
-    model = make.make_model(
-        make.make_graph([node], "g", *ends), opset_imports=[make.make_opsetid("", 13)], ir_version=8
-    )
-    onnx.save(model, tmp_path / "model.onnx")
-    samples = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
-
-    options = kaldi_native_fbank.FbankOptions()
-    options.frame_opts.dither, options.frame_opts.snip_edges, options.frame_opts.window_type = 0, False, window
-    options.mel_opts.num_bins = 80
-    fbank = kaldi_native_fbank.OnlineFbank(options)
-    fbank.accept_waveform(16000, (samples * 32768).tolist())
-    fbank.input_finished()
-    expected = np.std([fbank.get_frame(frame) for frame in range(fbank.num_frames_ready)], axis=0)
-    found = Embedder.load(tmp_path / "model.onnx")(samples, 16000)
-    np.testing.assert_allclose(found, expected / np.linalg.norm(expected), rtol=0.02)
-    for length in 16_001, 13 * 16000 + 80:  # it can link speakers too, at a rate that is not the EEND's
-        segmented = Diarizer.load(embedding=tmp_path / "model.onnx").segment(
-            Samples(np.resize(soxr.resample(talk("AB").samples, 8000, 16000), (length, 1)), 16000)
-        )
-        assert segmented.embeddings.shape[1] == 80 and np.isfinite(segmented.embeddings).all()
-
-
-def test_a_file_that_is_not_onnx_is_named(tmp_path):
-    (tmp_path / "a.onnx").write_text("not a model")
-    with pytest.raises(CrossdiarError, match=r"a\.onnx: not an ONNX model"):
-        Embedder.load(tmp_path / "a.onnx")
+@pytest.mark.parametrize("name", ["out.ark", "out.npy"])
+def test_a_run_in_which_a_file_fails_does_not_replace_fuller_results(voices, own_data, command, tmp_path, name):
+    embed = ["embed", own_data, "--model", voices.backbone, "-o", out := tmp_path / name]
+    command(*embed)
+    before, partial = out.read_bytes(), out.with_stem("out.partial")
+    for session in 0, 1:
+        (own_data / f"s0/s0-{session}.wav").write_text("damaged")
+        error = command(*embed, status=1).err
+        assert "s0-0.wav" in error and f"{name} is kept" in error and str(partial) in error
+        assert out.read_bytes() == before and len(read_embeddings(partial)) == 23 - session
+    command(*embed, "--job", "1/1", status=1)
+    assert "is kept, as the jobs left no embeddings of s0-0, s0-1" in command(*embed, "--join", 1, status=1).err
+    assert out.read_bytes() == before

@@ -31,7 +31,7 @@ WRITING = {
         f"--target calls --model eend --no-tuning --method finetune --out out {SMALL}",
     ],
     "verify": ["--trials trials.txt --embeddings exp/embeddings/a/dev/embeddings.ark --det =out/det.svg"],
-    "embed": ["calls -o =out/x.ark", "calls -o =out/x.npy", "calls -o out/x.ark --job 1/2"],
+    "embed": [f"calls --assume-speech -o {out}" for out in ("=out/x.ark", "=out/x.npy", "out/x.ark --job 1/2")],
     "corpus": ["combine people out"],
     "voices": ["out --job 1/340"],
     "prepare": ["calls out"],
@@ -92,7 +92,7 @@ def inputs(toy, tmp_path_factory):
             "configure exp/conf/config.yaml",
             "prepare calls exp/fbank/dev",
             "diarize calls --model eend -o exp/diarize/a/dev/rttm",
-            "embed people -o exp/embeddings/a/dev/embeddings.ark",
+            "embed people --assume-speech -o exp/embeddings/a/dev/embeddings.ark",
             "trials people exp/trials/dev",
         ):
             assert crossdiar(*line.split()) == 0

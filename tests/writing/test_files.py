@@ -156,12 +156,12 @@ def test_a_files_mode_is_kept_and_its_new_content_is_never_more_open(turns, mode
 @pytest.mark.parametrize("name", ["x.ark", "x.npy"])
 def test_embeddings_are_replaced_with_their_own_index(name):
     for source in "in", "call.wav":
-        assert crossdiar("embed", source, "-o", name) == 0
+        assert crossdiar("embed", source, "--assume-speech", "-o", name) == 0
     assert [*read_embeddings(Path(name))] == ["call"]
 
 
 def test_jobs_are_not_joined_while_one_is_missing(capsys):
-    assert crossdiar("embed", "in", "-o", "x.ark", "--job", "1/2") == 0
+    assert crossdiar("embed", "in", "-o", "x.ark", "--assume-speech", "--job", "1/2") == 0
     assert crossdiar("embed", "in", "-o", "x.ark", "--join", 2) == 1
     assert "x.2.ark: not found" in capsys.readouterr().err and Path("x.1.ark").exists()
 

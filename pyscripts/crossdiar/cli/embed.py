@@ -9,7 +9,7 @@ from crossdiar.cli.options import add_job, add_speaker_model, positive
 from crossdiar.cli.writing import add_output_file
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import all_or_none
-from crossdiar.core.overwriting import check_outputs, count_as_named, is_stream
+from crossdiar.core.overwriting import Conflict, check_outputs, count_as_named, is_stream
 from crossdiar.core.shard import WHOLE, Shard
 from crossdiar.data.embedding_files import (
     check_embedding_path,
@@ -19,6 +19,7 @@ from crossdiar.data.embedding_files import (
     text_ark,
     write_embeddings,
 )
+from crossdiar.data.embedding_records import ModelRecord, common_model, has_own_record, read_record, record_of
 from crossdiar.data.kaldi import read_table, write_table
 from crossdiar.data.layouts import open_recordings
 from crossdiar.data.utterances import Utterance, Utterances, open_utterances
@@ -52,7 +53,7 @@ def run(args: Namespace) -> None:
         return _join(args, sorted(found.audio))
     from crossdiar.speakers.embedder import Embedder
 
-    embedder = Embedder.load(args.model, args.device)
+    embedder = Embedder.load(args.model, args.device, assume_speech=args.assume_speech)
     mine = {name: found.audio[name] for name in (args.job or WHOLE).of(sorted(found.audio))}
     embeddings, guesses = {}, dict[str, str]()
     try:
@@ -61,47 +62,95 @@ def run(args: Namespace) -> None:
             guesses |= {name: result.domain} if result.domain else {}
             if not args.output:
                 print(text_ark(name, result.embedding), end="")
-    except CrossdiarError:
-        if embeddings:  # one bad file does not cost the others their results
-            _save(args, embeddings, guesses)
-        raise
-    return _save(args, embeddings, guesses)
+    except CrossdiarError as error:
+        if not embeddings:
+            raise
+        # One bad file costs neither the others their results, nor an earlier run its own.
+        if not _would_lose(output := _of_job(args, args.output), embeddings):
+            _save(output, _of_job(args, args.guesses), embeddings, guesses, embedder.record)
+            raise
+        assert output
+        partial = output.with_stem(f"{output.stem}.partial")
+        if _is_as_written(partial):
+            count_as_named(partial)
+        _claim_companions(partial)
+        try:
+            _save(partial, None, embeddings, {}, embedder.record)
+            rest = f"the others' are in {partial}"
+        except Conflict:
+            rest = f"the others' are not saved, as {partial} is in the way"
+        raise CrossdiarError(f"{error}\n{output} is kept, as it has embeddings that this run lacks; {rest}") from None
+    return _save(_of_job(args, args.output), _of_job(args, args.guesses), embeddings, guesses, embedder.record)
 
 
 def _check_outputs(args: Namespace) -> None:
-    job = args.job.job if args.job else None
-    paths, others = [_of_job(path, job) for path in (args.output, args.guesses) if path], []
-    if args.output and (args.output.suffix == ".npy" or not is_stream(args.output)):
-        paths.append(index := index_of(paths[0]))
-        if has_own_index(paths[0]):
-            count_as_named(index)
-        elif index.suffix == ".scp":
-            others.append(index)
-    check_outputs(paths, may_be_same=lambda path: path not in others)
+    output, guesses = _of_job(args, args.output), _of_job(args, args.guesses)
+    companions = _claim_companions(output) if output else []
+    paths = [path for path in (output, guesses) if path]
+    check_outputs([*paths, *companions], may_be_same=lambda path: path not in companions or path.suffix == ".ids")
 
 
-def _of_job(path: Path, job: int | None) -> Path:
-    return path.with_stem(f"{path.stem}.{job}") if job and not is_stream(path) else path
+def _claim_companions(output: Path) -> list[Path]:
+    """Its index and its record. Those that are its own are replaced with it."""
+    companions = {} if is_stream(output) else {record_of(output): has_own_record(output)}
+    if output.suffix == ".npy" or not is_stream(output):
+        companions[index_of(output)] = has_own_index(output)
+    for path in filter(companions.get, companions):
+        count_as_named(path)
+    return list(companions)
+
+
+def _of_job(args: Namespace, path: Path | None) -> Path | None:
+    return _part(path, args.job.job) if path and args.job else path
+
+
+def _part(path: Path, job: int) -> Path:
+    return path if is_stream(path) else path.with_stem(f"{path.stem}.{job}")
+
+
+def _stored(path: Path | None) -> dict[str, np.ndarray]:
+    try:
+        return read_embeddings(path) if path and path.is_file() and not is_stream(path) else {}
+    except (CrossdiarError, FileNotFoundError):
+        return {}
+
+
+def _would_lose(output: Path | None, embeddings: dict[str, np.ndarray]) -> bool:
+    return bool(_stored(output).keys() - embeddings.keys())
+
+
+def _is_as_written(path: Path) -> bool:
+    return read_record(path, _stored(path)) is not None
 
 
 @all_or_none()
-def _save(args: Namespace, embeddings: dict[str, np.ndarray], guesses: dict[str, str]) -> None:
-    job = args.job.job if args.job else None
-    if args.output and embeddings:
-        write_embeddings(_of_job(args.output, job), dict(sorted(embeddings.items())))
-    if args.guesses and guesses:
-        write_table(_of_job(args.guesses, job), guesses)
+def _save(
+    output: Path | None,
+    table: Path | None,
+    embeddings: dict[str, np.ndarray],
+    guesses: dict[str, str],
+    model: ModelRecord | None,
+) -> None:
+    if output and embeddings:
+        write_embeddings(output, dict(sorted(embeddings.items())), model)
+    if table and guesses:
+        write_table(table, guesses)
 
 
 def _join(args: Namespace, names: list[str]) -> None:
     def parts(path: Path | None) -> list[Path]:
-        return [part for job in range(1, args.join + 1) if path and (part := _of_job(path, job)).exists()]
+        return [part for job in range(1, args.join + 1) if path and (part := _part(path, job)).exists()]
 
     busy = [job for job in range(1, args.join + 1) if Shard(job, args.join).of(names)]
-    if missing := [path for job in busy if not (path := _of_job(args.output, job)).exists()]:
+    if missing := [path for job in busy if not (path := _part(args.output, job)).exists()]:
         raise CrossdiarError(f"{some_of(missing)}: not found; run all {args.join} jobs before joining them")
-    arks, tables = parts(args.output), parts(args.guesses)
-    embeddings = {name: vector for part in arks for name, vector in read_embeddings(part).items()}
-    _save(args, embeddings, {name: domain for part in tables for name, domain in read_table(part).items()})
-    for part in [*tables, *arks, *(index_of(ark) for ark in arks if has_own_index(ark))]:
+    arks, tables = {ark: read_embeddings(ark) for ark in parts(args.output)}, parts(args.guesses)
+    model = common_model({str(ark): read_record(ark, own) for ark, own in arks.items()}, args.assume_same_model)
+    embeddings = {name: vector for own in arks.values() for name, vector in own.items()}
+    if (failed := sorted({*names} - embeddings.keys())) and _would_lose(args.output, embeddings):
+        raise CrossdiarError(f"{args.output}: is kept, as the jobs left no embeddings of {some_of(failed)}")
+    guesses = {name: domain for part in tables for name, domain in read_table(part).items()}
+    _save(args.output, args.guesses, embeddings, guesses, model)
+    indexes = [index_of(ark) for ark in arks if has_own_index(ark)]
+    for part in [*tables, *arks, *indexes, *(record_of(ark) for ark in arks if has_own_record(ark))]:
         part.unlink(missing_ok=True)

@@ -65,6 +65,8 @@ def add_speaker_model(parser: ArgumentParser) -> None:
         default="known",
         help="for adapters: a data folder's utt2domain and else the classifier (default), or the classifier alone",
     )
+    add("--assume-speech", action="store_true", help="also embed files in which no speech is found")
+    add("--assume-same-model", action="store_true", help="stored embeddings with no record are of the others' model")
     add_device(parser)
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from kaldiio.matio import read_ascii_mat, read_matrix_or_vector, read_token
 
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import all_or_none, atomic_path, read_text, write_lines
+from crossdiar.core.files import all_or_none, atomic_path, read_text, remove, write_lines
 from crossdiar.core.overwriting import is_stream
+from crossdiar.data.embedding_records import ModelRecord, has_own_record, record_of, write_record
 from crossdiar.data.feature_store import has_own_scp, write_ark
 
 
@@ -20,14 +21,20 @@ def check_embedding_path(path: Path) -> None:
         raise CrossdiarError(f"{path}: embeddings are kept in a file that ends in .ark or .npy")
 
 
-def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray]) -> None:
+@all_or_none()
+def write_embeddings(path: Path, embeddings: Mapping[str, np.ndarray], model: ModelRecord | None = None) -> None:
+    """With the record of their `model` beside them, unless they go to a pipe or a device."""
     check_embedding_path(path)
-    if path.suffix != ".npy":
-        write_ark(path, embeddings.items())
-        return
-    with all_or_none(), atomic_path(path) as scratch:
-        np.save(scratch, np.stack(list(embeddings.values())))
+    if path.suffix == ".npy":
+        with atomic_path(path) as scratch:
+            np.save(scratch, np.stack(list(embeddings.values())))
         write_lines(index_of(path), embeddings)
+    else:
+        write_ark(path, embeddings.items())
+    if model and not is_stream(path):
+        write_record(path, embeddings, model)
+    elif has_own_record(path):
+        remove(record_of(path))
 
 
 def index_of(path: Path) -> Path:

@@ -68,7 +68,7 @@ def write_trials(path: Path, trials: Trials) -> None:
     write_lines(path, trials.lines(["target" if target else "nontarget" for target in trials.targets.tolist()]))
 
 
-def require_known(trials: Trials, known: Collection[str], path: Path, where: object) -> None:
+def require_known(trials: Trials, known: Collection[str], path: Path | str, where: object) -> None:
     if missing := [name for name in trials.names if name not in known]:
         raise CrossdiarError(f"{path}: names {some_of(missing, 20)}, not found {where}")
 

@@ -19,7 +19,8 @@ DECODING = DecodingConfig(threshold=0.55, median_frames=1, bridge_seconds=0.9, m
 LINKING = LinkingConfig(window_seconds=10, hop_seconds=5)
 # Its maker floors the features at a fixed level, which for speech of usual loudness is about this depth.
 EMBEDDING = SpeakerModelConfig(backbone="campplus", channels=128, normalization="mean", depth_db=60)
-EMBEDDING_DISTANCE, EMBEDDING_THRESHOLD = 0.17, 0.5
+EMBEDDING_DISTANCE, EMBEDDING_THRESHOLD = 0.17, 0.7
+UTTERANCE_DEPTH_DB = 100  # a shallower floor flattens the empty band of narrow-band audio, which makes voices alike
 
 
 def load_segmenter(path: Path) -> pyannet.PyanNet:

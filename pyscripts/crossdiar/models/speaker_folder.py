@@ -1,5 +1,6 @@
 """A speaker model on disk: the embedding, and with adapters the domain classifier that steers them."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,8 +25,9 @@ class SpeakerConfig(Section):
     classifier: SpeakerModelConfig | None = None
     adapters: AdapterConfig | None = None
     whitenings: Annotated[int, Field(ge=0, le=1000)] = optional(0)  # one for each time that it was adapted
-    threshold: float | None = None  # the cosine at which false alarms equalled misses on a dev set
+    threshold: float | None = None  # the cosine from which `verify` takes two recordings for one speaker
     distance: PositiveFloat = optional(LinkingConfig().distance)  # the `linking.distance` that suits it
+    utterance_depth_db: PositiveFloat | None = optional(None)  # in place of `model.depth_db`, for `verify` and `embed`
 
 
 class SpeakerModel(nn.Module):
@@ -40,6 +42,18 @@ class SpeakerModel(nn.Module):
     def domains(self, features: Tensor, lengths: Tensor | None = None) -> Tensor | None:
         return self.classifier(features, lengths) if self.classifier else None
 
+    def use_utterance_depth(self) -> None:
+        if depth := self.config.utterance_depth_db:
+            self.network.config = self.network.config.model_copy(update={"depth_db": depth})
+
+    def checksum(self) -> str:
+        """Of the weights and of what shapes their input. Defaults are left out, so a new setting changes nothing."""
+        settings = [each.model_dump_json(exclude_defaults=True) for each in (self.config.features, self.network.config)]
+        sha256 = hashlib.sha256("".join(settings).encode())
+        for name, tensor in sorted(self.state_dict().items()):
+            sha256.update(name.encode() + tensor.cpu().numpy().tobytes())
+        return sha256.hexdigest()
+
 
 def read_speaker_config(path: Path) -> SpeakerConfig:
     if not _is_campplus(path):
@@ -49,6 +63,7 @@ def read_speaker_config(path: Path) -> SpeakerConfig:
         model=large.EMBEDDING,
         threshold=large.EMBEDDING_THRESHOLD,
         distance=large.EMBEDDING_DISTANCE,
+        utterance_depth_db=large.UTTERANCE_DEPTH_DB,
     )
 
 

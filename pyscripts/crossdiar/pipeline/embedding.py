@@ -9,17 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from crossdiar.compute import autocast, choose_precision
-from crossdiar.config import FeatureConfig
-from crossdiar.core.errors import CrossdiarError
+from crossdiar.data.embedding_records import CAMPPLUS
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.speaker import with_known
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
+from crossdiar.pipeline.onnx_embedding import OnnxExtractor
 from crossdiar.pipeline.transform import Transform
 from crossdiar.pipeline.windows import Block
 
-BACKBONE_NAMES = {"campplus": "CAM++", "tdnn": "TDNN", "resnet34": "ResNet34", "xvector": "x-vector"}
+BACKBONE_NAMES = {"campplus": CAMPPLUS, "tdnn": "TDNN", "resnet34": "ResNet34", "xvector": "x-vector"}
 _PADDING_STEP = 16  # frames: each new shape costs the bfloat16 kernels a compilation
-_ONNX_LEAST_FRAMES = 50
 
 
 class Extractor(Protocol):
@@ -28,6 +27,10 @@ class Extractor(Protocol):
     transform: Transform  # that its embeddings are to go through
     domains: list[str]
     threshold: float | None
+
+    @property
+    def checksum(self) -> str:
+        """The same for two that give the same embeddings, wherever their files lie, and for no others."""
 
     def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Features, each (frames, bins) -> embeddings, (items, dim), and soft domain labels, (items, domains).
@@ -39,8 +42,13 @@ class Extractor(Protocol):
         """(chunks, frames, bins) -> (chunks, dim)."""
 
 
-def load_extractor(path: Path, device: torch.device) -> Extractor:
-    return OnnxExtractor(path) if path.suffix.lower() == ".onnx" else OwnExtractor(load_speaker_model(path), device)
+def load_extractor(path: Path, device: torch.device, for_utterances: bool = False) -> Extractor:
+    if path.suffix.lower() == ".onnx":
+        return OnnxExtractor(path, device)
+    model = load_speaker_model(path)
+    if for_utterances:
+        model.use_utterance_depth()
+    return OwnExtractor(model, device)
 
 
 def embed_chunks(extractor: Extractor, block: Block, times: np.ndarray) -> np.ndarray:
@@ -59,6 +67,10 @@ class OwnExtractor:
         self.transform = Transform(model.network.whitenings)
         self.domains, self.threshold = model.config.domains, model.config.threshold
 
+    @property
+    def checksum(self) -> str:
+        return self.model.checksum()
+
     @torch.inference_mode()
     def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         features = nn.utils.rnn.pad_sequence(list(items), batch_first=True)
@@ -76,41 +88,3 @@ class OwnExtractor:
         with autocast(self.device, self.precision):
             embeddings = network.embed(network.normalize(features), domains=self.model.domains(features))
         return embeddings.float().cpu().numpy()
-
-
-class OnnxExtractor:
-    """A model exported by WeSpeaker or 3D-Speaker. It takes Kaldi's Fbank less its mean, and runs on the CPU."""
-
-    threshold: float | None = None
-
-    def __init__(self, path: Path) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise CrossdiarError(f"{path}: an ONNX model needs onnxruntime: pip install onnxruntime") from None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        content = path.read_bytes()
-        try:
-            self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # its errors have no common base
-            raise CrossdiarError(f"{path}: not an ONNX model that can be run: {str(error)[:200]}") from None
-        inputs, notes = self.session.get_inputs(), self.session.get_modelmeta().custom_metadata_map
-        if len(inputs) != 1 or len(inputs[0].shape) != 3 or not isinstance(inputs[0].shape[2], int):
-            raise CrossdiarError(
-                f"{path}: expected one input of batch by frames by bins, as WeSpeaker and 3D-Speaker have"
-            )
-        self.name, self.transform = path.name, Transform()
-        self.input, self.domains = inputs[0].name, list[str]()
-        features = FeatureConfig(sample_rate=int(notes.get("sample_rate", 16000)), num_bins=inputs[0].shape[2])
-        self.fbank = Fbank(features, hamming=self.input == "feats")  # WeSpeaker's name for it, and its window
-
-    def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        return np.stack([self._embed(item) for item in items]), np.zeros((len(items), 0))
-
-    def of_chunks(self, features: Tensor) -> np.ndarray:
-        return np.stack([self._embed(chunk) for chunk in features])
-
-    def _embed(self, features: Tensor) -> np.ndarray:
-        features = (features - features.mean(0)).repeat(-(-_ONNX_LEAST_FRAMES // len(features)), 1)
-        return self.session.run(None, {self.input: features[None].cpu().numpy()})[-1][0]

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from crossdiar.config import read_yaml
 from crossdiar.core.files import write_text
 from crossdiar.data.embedding_files import read_embeddings
+from crossdiar.data.embedding_records import common_model, read_record
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.sources import walk_files
 from crossdiar.data.trials import read_trials, require_known
@@ -42,10 +43,14 @@ def write_report(exp: Path, systems: Mapping[str, Path], sets: Sequence[str], wi
 
 
 def _score_set(exp: Path, systems: Sequence[str], name: str, with_cohort: bool) -> list[Row]:
-    def embeddings_of(which: str) -> dict[str, dict[str, np.ndarray]]:
-        return {system: read_embeddings(exp / "embeddings" / system / which / "embeddings.ark") for system in systems}
-
-    embeddings, cohorts = embeddings_of(name), embeddings_of("cohort") if with_cohort else {}
+    embeddings, cohorts = {}, {}
+    for system in systems:
+        files = [exp / "embeddings" / system / which / "embeddings.ark" for which in (name, *["cohort"] * with_cohort)]
+        stored = {file: read_embeddings(file) for file in files}
+        common_model({str(file): read_record(file, own) for file, own in stored.items()})
+        embeddings[system] = stored[files[0]]
+        if with_cohort:
+            cohorts[system] = stored[files[-1]]
     speakers, rows = read_table(exp / "trials" / name / "utt2spk"), []
     for path in walk_files(exp / "trials" / name / "lists"):
         trials = read_trials(path)

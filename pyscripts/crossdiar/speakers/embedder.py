@@ -1,6 +1,8 @@
 """Load a speaker model, then call it on audio."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,16 +13,19 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.vectors import unit
 from crossdiar.data.audio import Audio, as_audio, read_audio
 from crossdiar.data.checks import each_recording
+from crossdiar.data.embedding_records import ModelRecord
 from crossdiar.data.speech_detection import detect_speech
 from crossdiar.data.utterances import Utterance
 from crossdiar.models.choice import ModelName, find_speaker_model
 from crossdiar.models.speaker import UNKNOWN_DOMAIN
 from crossdiar.pipeline.embedding import Extractor, load_extractor
+from crossdiar.speakers.speech_check import SpeechCheck
 
 SHORTEST_SECONDS = 0.1
 LEAST_DETECTED_SECONDS = 0.5
 PIECE_SECONDS = 30
 _SORTED_FRAMES, _BATCH_FRAMES = 200_000, 12_000
+_CHECKED_SECONDS = 300  # of audio that is held, so that short files are checked for speech in batches
 
 
 class Embedded(NamedTuple):
@@ -28,22 +33,36 @@ class Embedded(NamedTuple):
     domain: str | None  # the classifier's guess, if the model has one
 
 
+class _Read(NamedTuple):
+    samples: np.ndarray
+    source: object  # for messages
+    is_segment: bool = False  # of a `segments` file, which says where the speech is
+
+
 class Embedder:
-    def __init__(self, extractor: Extractor) -> None:
+    def __init__(self, extractor: Extractor, assume_speech: bool = False) -> None:
         self.extractor, self.sample_rate = extractor, extractor.fbank.config.sample_rate
+        self.speech_check = None if assume_speech else SpeechCheck(extractor.fbank.window.device)
 
     @classmethod
-    def load(cls, model: ModelName = None, device: str = "auto") -> Self:
-        """`large`, `included`, a folder or an ONNX file. The default is `large`, if it can be had."""
-        return cls(load_extractor(find_speaker_model(model), choose_device(device)))
+    def load(cls, model: ModelName = None, device: str = "auto", *, assume_speech: bool = False) -> Self:
+        """`large`, `included`, a folder or an ONNX file. The default is `large`, if it can be had.
+
+        Audio in which no speech is found is an error, unless `assume_speech`.
+        """
+        return cls(load_extractor(find_speaker_model(model), choose_device(device), for_utterances=True), assume_speech)
+
+    @cached_property
+    def record(self) -> ModelRecord:
+        return ModelRecord(self.extractor.name, self.extractor.checksum, self.extractor.threshold)
 
     def __call__(
         self, audio: Audio, sample_rate: int | None = None, domain: str | None = None, *, track: int | None = None
     ) -> np.ndarray:
         """The embedding of a file or an array. A model with adapters guesses a domain that it is not told."""
         source = as_audio(audio, sample_rate, track)
-        pieces = self._pieces(read_audio(source, self.sample_rate)[0], source)
-        return self._embed({"": pieces}, {"": domain or ""})[""].embedding
+        (speech,) = self._speech([_Read(read_audio(source, self.sample_rate)[0], source)])
+        return self._embed({"": self._pieces(speech)}, {"": domain or ""})[""].embedding
 
     def verify(self, first: Audio, second: Audio, sample_rate: int | None = None) -> float:
         """The cosine of two embeddings: the higher, the likelier one speaker."""
@@ -53,14 +72,11 @@ class Embedder:
         self, utterances: Mapping[str, Utterance], domains: Mapping[str, str] | None = None
     ) -> Iterator[tuple[str, Embedded]]:
         """In batches. Utterances that fail are named at the end, after the results of the others."""
-
-        def pieces_of(name: str) -> list[Tensor]:
-            return self._pieces(utterances[name].read(self.sample_rate), utterances[name].source)
-
         waiting, frames, fault = {}, 0, None
         in_order = sorted(utterances, key=lambda name: str(utterances[name].source))  # each recording is read once
+        speech = (each for group in self._read([utterances[name] for name in in_order]) for each in self._speech(group))
         try:
-            for name, pieces in each_recording(in_order, pieces_of, "embedding"):
+            for name, pieces in each_recording(in_order, lambda _: self._pieces(next(speech)), "embedding"):
                 waiting[name] = pieces
                 if (frames := frames + sum(map(len, pieces))) > _SORTED_FRAMES:
                     yield from self._embed(waiting, domains or {}).items()
@@ -71,15 +87,54 @@ class Embedder:
         if fault:
             raise fault
 
-    def _pieces(self, samples: np.ndarray, source: object) -> list[Tensor]:
-        """Features without the pauses, as in training. Speech in loud noise, which detection misses, is kept whole."""
+    def _read(self, utterances: Sequence[Utterance]) -> Iterator[list[_Read | CrossdiarError]]:
+        """In groups and in order, with its error in the place of one that fails."""
+        group, seconds = list[_Read | CrossdiarError](), 0.0
+        for utterance in utterances:
+            try:
+                samples = utterance.read(self.sample_rate)
+                group.append(_Read(samples, utterance.source, utterance.start > 0 or utterance.end < math.inf))
+                seconds += len(samples) / self.sample_rate
+            except CrossdiarError as error:
+                group.append(error)
+            if seconds > _CHECKED_SECONDS:
+                yield group
+                group, seconds = [], 0
+        yield group
+
+    def _speech(self, group: Sequence[_Read | CrossdiarError]) -> list[np.ndarray | CrossdiarError]:
+        """The samples of each without its pauses, or why it has no voice to embed."""
+        found = [self._without_pauses(each) if isinstance(each, _Read) else each for each in group]
+        doubtful = [
+            (place, read, len(sound) / self.sample_rate)
+            for place, (read, sound) in enumerate(zip(group, found, strict=True))
+            if isinstance(read, _Read) and isinstance(sound, np.ndarray) and not read.is_segment
+        ]
+        if self.speech_check and doubtful:
+            places, reads, seconds = zip(*doubtful, strict=True)
+            has_speech = self.speech_check([read.samples for read in reads], seconds, self.sample_rate)
+            for number in np.flatnonzero(~has_speech):
+                cause = "has no speech, or too little among its other sounds; --assume-speech embeds it as it is"
+                found[places[number]] = CrossdiarError(f"{reads[number].source}: {cause}")
+        return found
+
+    def _without_pauses(self, read: _Read) -> np.ndarray | CrossdiarError:
+        """As in training. Speech in loud noise, whose pauses cannot be told by their energy, is kept whole."""
+        samples, source, _ = read
         if len(samples) < SHORTEST_SECONDS * self.sample_rate or not samples.any():
-            raise CrossdiarError(f"{source}: is silent or shorter than {SHORTEST_SECONDS} s, and has no voice to embed")
+            return CrossdiarError(
+                f"{source}: is silent or shorter than {SHORTEST_SECONDS} s, and has no voice to embed"
+            )
         spans = detect_speech(samples, self.sample_rate)
-        if np.diff(spans).sum() >= LEAST_DETECTED_SECONDS * self.sample_rate:
-            samples = np.concatenate([samples[start:end] for start, end in spans])
-        count = -(-len(samples) // (PIECE_SECONDS * self.sample_rate))
-        return [self.extractor.fbank.of_recording(piece) for piece in np.array_split(samples, count)]
+        if np.diff(spans).sum() < LEAST_DETECTED_SECONDS * self.sample_rate:
+            return samples
+        return np.concatenate([samples[start:end] for start, end in spans])
+
+    def _pieces(self, speech: np.ndarray | CrossdiarError) -> list[Tensor]:
+        if isinstance(speech, CrossdiarError):
+            raise speech
+        count = -(-len(speech) // (PIECE_SECONDS * self.sample_rate))
+        return [self.extractor.fbank.of_recording(piece) for piece in np.array_split(speech, count)]
 
     def _embed(self, utterances: Mapping[str, list[Tensor]], domains: Mapping[str, str]) -> dict[str, Embedded]:
         numbers = {domain: number for number, domain in enumerate(self.extractor.domains)}

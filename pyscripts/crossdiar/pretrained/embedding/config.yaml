@@ -16,4 +16,4 @@ model:
 domains: []
 classifier: null
 adapters: null
-threshold: 0.3
+threshold: 0.8
