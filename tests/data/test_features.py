@@ -3,6 +3,7 @@ import kaldiio
 import numpy as np
 import pytest
 import torch
+from lhotse.features.kaldi.layers import Wav2LogFilterBank
 
 from crossdiar.config import FeatureConfig
 from crossdiar.core.errors import CrossdiarError
@@ -34,6 +35,13 @@ def assert_as_kaldi(samples, config=CONFIG):
 @pytest.mark.parametrize(("rate", "bins"), [(8000, 80), (8000, 24), (16000, 80)])
 def test_fbank_is_kaldis(rate, bins):
     assert_as_kaldi(talk(seconds=11, rate=rate, noise=0.01), FeatureConfig(sample_rate=rate, num_bins=bins))
+
+
+@pytest.mark.parametrize("rate", [8000, 16000])
+def test_fbank_is_lhotses(rate):
+    samples, lhotses = talk(seconds=11, rate=rate, noise=0.01), Wav2LogFilterBank(rate, num_filters=80, high_freq=0)
+    theirs = lhotses(torch.from_numpy(samples * INT16_SCALE).float()[None])[0]
+    np.testing.assert_allclose(Fbank(FeatureConfig(sample_rate=rate)).of_recording(samples), theirs, atol=0.03)
 
 
 @pytest.mark.parametrize("length", [0, 1, 39, 40, 59, 119, 120, 199, 200, 201])
@@ -77,6 +85,12 @@ def test_kaldiio_reads_our_ark_and_scp(source, stored):
         expected = Fbank(CONFIG).of_recording(read_audio(source / f"{name}.wav")[0]).numpy()
         for matrix in (by_scp[name], by_ark[name], FeatureStore(stored).read(name)):
             np.testing.assert_array_equal(matrix, expected)
+
+
+def test_our_ark_has_the_bytes_of_kaldiios(stored, tmp_path):
+    store = FeatureStore(stored)
+    kaldiio.save_ark(str(tmp_path / "theirs.ark"), {name: store.read(name) for name in store.frames})
+    assert (stored / "feats.1.ark").read_bytes() == (tmp_path / "theirs.ark").read_bytes()
 
 
 @pytest.mark.parametrize(("start", "count"), [(0, 10), (123, 50), (390, 50), (400, 5), (500, 5)])

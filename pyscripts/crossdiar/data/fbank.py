@@ -1,6 +1,7 @@
 """Kaldi's log mel filterbank, batched, on any device.
 
 It equals `compute-fbank-feats --dither=0 --snip-edges=false`, so frame i is centred on (i + 0.5) * 10 ms.
+lhotse has the same features, more slowly: benchmarks/twins.py times both.
 """
 
 from collections.abc import Iterable, Iterator
