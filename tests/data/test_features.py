@@ -88,8 +88,9 @@ def test_kaldiio_reads_our_ark_and_scp(source, stored):
 
 
 def test_our_ark_has_the_bytes_of_kaldiios(stored, tmp_path):
-    store = FeatureStore(stored)
-    kaldiio.save_ark(str(tmp_path / "theirs.ark"), {name: store.read(name) for name in store.frames})
+    store, names = FeatureStore(stored), ["a", "blip", "café", "empty", "z"]  # feats.scp leaves the empty one out
+    matrices = {name: store.read(name) if name in store.frames else np.zeros((0, 80), np.float32) for name in names}
+    kaldiio.save_ark(str(tmp_path / "theirs.ark"), matrices)
     assert (stored / "feats.1.ark").read_bytes() == (tmp_path / "theirs.ark").read_bytes()
 
 
