@@ -16,13 +16,13 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.model_files import DOMAINS
 from crossdiar.core.result import Diarization
 from crossdiar.data.audio import Audio, as_audio, count_channels, read_blocks
-from crossdiar.data.checks import each_recording
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.source_kinds import AudioSource
 from crossdiar.models.choice import Model, ModelName, open_folder, open_model, with_embedding
 from crossdiar.models.folder import AUTO_DOMAIN, SOURCE_DOMAIN
 from crossdiar.pipeline import channels
+from crossdiar.pipeline.batching import each_recording_on, sharing_batches
 from crossdiar.pipeline.domains import choose_domain
 from crossdiar.pipeline.stages import Segmented, Stages
 
@@ -33,7 +33,7 @@ class Diarizer:
     def __init__(self, model: Model, device: str = "auto", domains: dict[str, Model] | None = None) -> None:
         """`domains` are the models among which it chooses for each recording."""
         where = choose_device(device)
-        self.stages = Stages(model, where)
+        self.stages = sharing_batches(Stages(model, where))
         self.domains = {name: Stages(own, where) for name, own in (domains or {}).items()}
 
     @classmethod
@@ -124,7 +124,7 @@ class Diarizer:
                 return segmented._replace(seconds=folder.durations[name])
             return self.segment(folder.audio[name], channel)
 
-        return each_recording(names, segment, "diarizing")
+        return each_recording_on(self.stages.device, names, segment, "diarizing")
 
     def decide(self, segmented: Segmented, name: str, count: SpeakerCount | None = None) -> Diarization:
         """The turns of a recording that `segment` has been over. `name` is for messages."""
