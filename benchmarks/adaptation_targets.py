@@ -1,6 +1,7 @@
-"""The data folders on which adaptation is measured: two simulated targets, a real one, and the source domain.
+"""The data folders on which adaptation is measured: four simulated targets, a real one, and the source domain.
 
-A target has `labelled/`, with labels for ten minutes; `truth/`, the same audio with them all; `dev/` and `test/`.
+A target's audio is in `unlabelled/`; in `labelled/`, with labels for ten minutes; and in `truth/`, with them all.
+Beside those are `dev/` and `test/`.
 No two of a simulated target's audio, dev set and test set share a speaker.
 """
 
@@ -22,15 +23,17 @@ from crossdiar.simulation.storing import join_rendered, render_shard
 from crossdiar.simulation.turn_taking import read_turn_taking
 
 RATE = 8000
+SIMULATED = ("telephone", "far-field", "loudspeaker", "noisy")
 LABELLED_RECORDINGS, LABELLED_SECONDS = 8, 75
 DEV_SPEAKERS = 2, 5  # so many of every so many
 INPUTS = {
     "target-speech": "speakers for the targets' audio and dev sets",
     "test-speech": "other speakers, for the test sets",
-    "target-noise": "noises that the model has not heard",
-    "target-rirs": "rooms that it has not heard",
-    "noise": "those that it was trained with",
-    "rirs": "likewise",
+    "target-noise": "noises that the included model was not trained with",
+    "target-rirs": "rooms, likewise",
+    "devices": "responses of microphones and loudspeakers",
+    "noise": "noises that it was trained with",
+    "rirs": "rooms, likewise",
     "turns": "an RTTM of real turn-taking",
     "real": "labelled recordings of a real target",
     "real-test": "more of them",
@@ -42,25 +45,28 @@ def add_inputs(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name}", type=Path, required=True, metavar="PATH", help=meaning)
 
 
-def make_targets(args: Namespace, out: Path) -> None:
-    if (out / "real" / "test" / "wav.scp").exists():  # the last that is written
+def make_targets(args: Namespace, out: Path, size: float, with_test: bool) -> None:
+    """`size` scales the counts of recordings."""
+    if (out / "real" / ("test" if with_test else "truth") / "wav.scp").exists():  # the last that is written
         return
     banks = _pack(args, out / "banks")
     statistics = read_turn_taking(args.turns)
-    for domain in "telephone", "far-field", "source":
-        config, prefix = (
-            load_config([ROOT / "conf" / "adaptation" / f"{domain}.yaml"]),
-            "target_" * (domain != "source"),
-        )
-        for size, name in [("target", "truth")] * (domain != "source") + [("dev", "dev"), ("test", "test")]:
-            own = {"speech": banks[size], "noise": banks[f"{prefix}noise"], "rirs": banks[f"{prefix}rirs"]}
-            plans, count = out / "plans" / f"{domain}-{name}", getattr(config.mixtures, size)
-            plan_mixtures(plans, f"{domain}-{size}", count, config.target_simulation, own, statistics)
+    for domain in *SIMULATED, "source":
+        config, is_target = load_config([ROOT / "conf" / "adaptation" / f"{domain}.yaml"]), domain != "source"
+        sounds = {kind: banks["target_" * is_target + kind] for kind in ("noise", "rirs")}
+        sounds |= {"devices": banks["devices"]} if domain == "loudspeaker" else {}
+        for part, name in [("target", "truth")] * is_target + [("dev", "dev")] + [("test", "test")] * with_test:
+            plans, count = out / "plans" / f"{domain}-{name}", round(size * getattr(config.mixtures, part))
+            own = {"speech": banks[part], **sounds}
+            plan_mixtures(plans, f"{domain}-{part}", count, config.target_simulation, own, statistics)
             render_shard(plans, out / domain / name, WHOLE)
             join_rendered(plans, out / domain / name)
-        if domain != "source":
-            write_kaldi(_partly_labelled(open_folder(out / domain / "truth")), out / domain / "labelled")
-    for name, given in ("truth", args.real), ("labelled", args.real), ("test", args.real_test):
+        if is_target:
+            truth = open_folder(out / domain / "truth")
+            write_kaldi(_partly_labelled(truth), out / domain / "labelled")
+            write_kaldi(replace(truth, turns={}, regions={}), out / domain / "unlabelled")
+    write_kaldi(open_folder(args.real, labels=False), out / "real" / "unlabelled")
+    for name, given in [("labelled", args.real), ("truth", args.real)] + [("test", args.real_test)] * with_test:
         prepare(given, out / "real" / name)
 
 
@@ -74,9 +80,9 @@ def _pack(args: Namespace, out: Path) -> dict[str, Bank]:
         write_kaldi(speech.subset(names), out / f"{size}-speakers")
         pack_speech(out / f"{size}-speakers", out / size, RATE)
     pack_speech(args.test_speech, out / "test", RATE)
-    sounds = ["noise", "rirs", "target_noise", "target_rirs"]
+    sounds = ["noise", "rirs", "target_noise", "target_rirs", "devices"]
     for name in sounds:
-        pack_sounds(getattr(args, name), out / name, RATE, as_responses=name.endswith("rirs"))
+        pack_sounds(getattr(args, name), out / name, RATE, as_responses=not name.endswith("noise"))
     return {name: Bank(out / name) for name in ["target", "dev", "test", *sounds]}
 
 

@@ -11,6 +11,7 @@ from benchmarks.corpus import UTTERANCES, Corpus, make_corpus
 from benchmarks.harness import Comparison
 from crossdiar.compute import choose_device
 from crossdiar.config import FeatureConfig, SimulationConfig
+from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.data.audio import read_audio
 from crossdiar.data.fbank import Fbank
 from crossdiar.simulation.planning import plan_mixtures
@@ -22,6 +23,7 @@ ROUNDS = 3
 
 
 def measure(work: Path, device: str) -> list[Comparison]:
+    keep_freed_memory()  # as the command does
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -11,6 +11,7 @@ from benchmarks.harness import Comparison, time_in_turn
 from benchmarks.stock import StockEend, stock_loss, stock_step
 from crossdiar.compute import choose_device
 from crossdiar.config import Config, load_config
+from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.models.eend import BsacEend
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import DryAudio, mix
@@ -30,6 +31,7 @@ MOST_DATA_SHARE = 0.15
 
 
 def measure(work: Path, device_name: str) -> list[Comparison]:
+    keep_freed_memory()  # as the command does
     device, corpus = choose_device(device_name), make_corpus(work)
     settings = [f"training.batch_size={BATCH[device.type]}", f"simulation.utterances=[{UTTERANCES}, {UTTERANCES}]"]
     config = load_config(["paper"], settings)

@@ -4,15 +4,17 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # importing `typing` for this would slow every command's start
 if TYPE_CHECKING:
+    from crossdiar.adaptation.api import adapt
     from crossdiar.pipeline.diarizer import Diarizer
     from crossdiar.pipeline.streaming import StreamingDiarizer
     from crossdiar.speakers.embedder import Embedder
 
-__all__ = ["Diarizer", "Embedder", "StreamingDiarizer"]
+__all__ = ["Diarizer", "Embedder", "StreamingDiarizer", "adapt"]
 _MODULES = {
     "Diarizer": "crossdiar.pipeline.diarizer",
     "Embedder": "crossdiar.speakers.embedder",
     "StreamingDiarizer": "crossdiar.pipeline.streaming",
+    "adapt": "crossdiar.adaptation.api",
 }
 
 

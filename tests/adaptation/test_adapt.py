@@ -9,8 +9,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import crossdiar
+from adapting import BRIEF, CALLS, adapt, reference, same_model
 from crossdiar import pretrained
-from crossdiar.adaptation import matching, run
+from crossdiar.adaptation import contest, run
 from crossdiar.adaptation.report import read_report
 from crossdiar.cli.main import main
 from crossdiar.core.errors import CrossdiarError
@@ -23,47 +25,12 @@ from crossdiar.fingerprints import fingerprint
 from crossdiar.models.folder import load_model, read_config, save_with_embedding
 from crossdiar.models.storage import save_model
 from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.scoring.der import diarization_errors
 from crossdiar.simulation.generated import generate_noise, generate_sound
 from crossdiar.simulation.responses import band_pass
 from crossdiar.training.loop import Trainer
-from support import SEED
 from talks import talk
-from toys import RATE, untrained
-
-CALLS = {"one": "ABABBAAB", "two": "CDCDDCCD", "three": "ADADDAAD", "four": "CBCBBCCB"}
-BRIEF = f"adaptation={{epochs: 1, steps_per_epoch: 3, batch_size: 4, warmup_steps: 0, seed: {SEED}}}"
-
-
-@pytest.fixture(autouse=True)
-def few_mixtures(monkeypatch):
-    monkeypatch.setattr(matching, "MIXTURES", 10)
-    monkeypatch.setattr(run, "CHECK_SECONDS", 60)
-
-
-@pytest.fixture
-def calls(tmp_path):
-    for name, speakers in CALLS.items():
-        write_audio(tmp_path / "my calls" / f"{name}.wav", talk(speakers).samples, RATE)
-    return tmp_path / "my calls"
-
-
-def reference(pad=0.0):
-    turns = {name: talk(speakers).turns for name, speakers in CALLS.items()}
-    return {name: [Turn(start, end + pad, who) for start, end, who in own] for name, own in turns.items()}
-
-
-def adapt(target, out, *words, status=0):
-    assert main([str(word) for word in ("adapt", "--target", target, "--out", out, "--set", BRIEF, *words)]) == status
-    return None if status else read_report(out)
-
-
-def same_model(first, second):
-    files = ["model.safetensors", "embedding/model.safetensors"]
-    tensors = [[load_file(folder / file) for file in files] for folder in (first, second)]
-    return read_config(first) == read_config(second) and all(
-        one.keys() == other.keys() and all(torch.equal(one[name].float(), other[name].float()) for name in one)
-        for one, other in zip(*tensors, strict=True)
-    )
+from toys import RATE, untrained, write_calls
 
 
 def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_path, capsys):
@@ -72,6 +39,7 @@ def test_without_labels_both_networks_change_and_the_input_does_not(calls, tmp_p
         report = pool.submit(adapt, calls, out := tmp_path / "mine", "--always-keep").result()
     assert (fingerprint(calls), fingerprint(pretrained.DIARIZATION)) == marks
     assert report.adapted and not report.check.collapsed and not report.ders
+    assert report.label_free_der == report.standings[-1].der and report.standings[-1].interval
     assert read_config(out).provenance.method == "matched+self-training+whitening"
     assert read_config(out).linking.distance > read_config(pretrained.DIARIZATION).linking.distance
     assert not torch.equal(load_model(out)[0].head.weight, load_model(pretrained.DIARIZATION)[0].head.weight)
@@ -120,11 +88,11 @@ def test_a_collapse_gives_back_the_starting_model(calls, tmp_path, setting):
 
 def test_no_gain_gives_back_the_starting_model(calls, tmp_path):
     report = adapt(calls, tmp_path / "out", "--method", "self-training", "--set", "adaptation.learning_rate=1e-12")
-    assert not report.adapted and "no steadier" in report.reason
+    assert not report.adapted and "no sure gain" in report.reason
     assert same_model(tmp_path / "out", pretrained.DIARIZATION)
 
 
-def test_hidden_labels_change_nothing_but_the_account(calls, tmp_path):
+def test_hidden_labels_change_nothing_but_the_report(calls, tmp_path):
     adapt(calls, tmp_path / "bare", "--always-keep")
     write_rttm(calls / "ref.rttm", reference(pad=0.8))
     report = adapt(calls, tmp_path / "hidden", "--always-keep", "--labels", "none", "--dev", calls)
@@ -140,26 +108,48 @@ def test_rttm_and_audacity_labels_are_learnt_alike(calls, tmp_path):
     write_rttm(calls / "ref.rttm", turns)
     report = adapt(calls, tmp_path / "rttm", "--set", "adaptation={steps_per_epoch: 12, learning_rate: 0.002}")
     assert report.adapted and report.ders[0].decides and report.ders[0].after < report.ders[0].before
-    assert read_config(tmp_path / "rttm").provenance.target_labels and not report.to_label
+    assert read_config(tmp_path / "rttm").provenance.tuned_on == "the labels" and not report.to_label
     (calls / "ref.rttm").unlink()
     for name, own in turns.items():
         write_lines(calls / f"{name}.txt", audacity_lines(own))
     assert adapt(calls, tmp_path / "text", "--method", "finetune").ders[0].before == report.ders[0].before
 
 
-def test_labels_that_stop_are_not_taken_for_silence(tmp_path):
-    long = talk("ABABBAAB" * 3)
-    write_audio(tmp_path / "audio" / "long.wav", long.samples, RATE)
-    write_rttm(tmp_path / "audio" / "ref.rttm", {"long": long.turns[:4]})
-    report = adapt(tmp_path / "audio", tmp_path / "out")
-    assert 60 * report.labelled_minutes == pytest.approx(long.turns[3].end, abs=0.01)
-    assert min(stretch.start for stretch in report.to_label) == pytest.approx(long.turns[3].end, abs=0.01)
+def test_a_student_that_is_taught_without_labels_is_truly_better_and_is_kept(calls, tmp_path):
+    """The student begins as the included model with outputs so low that it misses much of the speech."""
+    network, saved = load_model(pretrained.DIARIZATION)
+    network.head.bias.data -= 6
+    save_with_embedding(tmp_path / "poor", network, saved, pretrained.EMBEDDING)
+    settings = [BRIEF, "adaptation={steps_per_epoch: 8, learning_rate: 0.002}"]
+    out, student = str(tmp_path / "out"), str(tmp_path / "poor")
+    report = crossdiar.adapt(str(calls), out, model="included", student=student, settings=settings)
+    assert report.passed and report.kept == "student" and "teacher" in [each.name for each in report.standings]
+    new = talk("BDBDDBBD")
+    results = (Diarizer.load(model)(new.samples, sample_rate=RATE) for model in (student, out))
+    before, after = (diarization_errors({"": new.turns}, {"": own}, collar=0.25)[""].der for own in results)
+    assert after < before / 2
+
+
+def test_a_domain_that_is_adapted_again_keeps_the_better_model(calls, tmp_path):
+    adapt(calls, one := tmp_path / "one", "--method", "adapters", "--always-keep")
+    report = adapt(calls, two := tmp_path / "two", "--model", one, "--set", "adaptation.learning_rate=0.3")
+    assert not report.adapted and same_model(one / "domains/my_calls", two / "domains/my_calls")
+    assert report.label_free_der < report.standings[-1].der
+
+
+def test_a_teachers_method_can_go_without_tuning(calls, tmp_path):
+    write_rttm(calls / "ref.rttm", reference(pad=0.9))
+    report = adapt(calls, tmp_path / "out", "--method", "matched", "--no-tuning")
+    saved = read_config(tmp_path / "out")
+    assert report.adapted and not report.standings and saved.provenance.method == "matched"
+    assert saved.decoding == read_config(pretrained.DIARIZATION).decoding
 
 
 def test_another_diarizer_can_teach(calls, tmp_path, capsys):
     write_rttm(teacher := tmp_path / "other.rttm", reference(pad=0.9))
     report = adapt(calls, tmp_path / "out", "--teacher", teacher, "--always-keep")
-    assert "teacher" in report.ders[0].on and not read_config(tmp_path / "out").provenance.target_labels
+    provenance = read_config(tmp_path / "out").provenance
+    assert report.adapted and provenance.tuned_on == "the teacher" and not provenance.target_labels
     write_rttm(teacher, {"elsewhere": talk("AB").turns})
     adapt(calls, tmp_path / "out", "--teacher", teacher, status=1)
     assert "has turns for elsewhere" in capsys.readouterr().err
@@ -186,7 +176,7 @@ def test_a_killed_run_goes_on_to_the_same_model(calls, tmp_path, monkeypatch, ca
 
 
 def test_the_time_limit_cuts_training_short(calls, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(run, "AUDIO_FOR_A_MINUTE", 1e9)
+    monkeypatch.setattr(contest, "AUDIO_FOR_A_MINUTE", 1e9)
     adapt(calls, tmp_path / "out", "--max-minutes", "0.001", "--set", "adaptation.steps_per_epoch=100000")
     assert "the time is up at step 1 of 100000" in caplog.text
 
@@ -205,9 +195,9 @@ def test_each_domain_has_its_own_adapters_and_the_source_keeps_its_results(calls
         return Diarizer.load(model, **options)(file).posteriors
 
     clear, dull = calls / "one.wav", tmp_path / "dull" / "one.wav"
-    assert np.array_equal(posteriors(one, clear), posteriors(None, clear))
-    assert np.array_equal(posteriors(two, dull, domain="source"), posteriors(None, dull))
-    assert not np.array_equal(posteriors(two, dull), posteriors(None, dull))
+    assert np.array_equal(posteriors(one, clear), posteriors("included", clear))
+    assert np.array_equal(posteriors(two, dull, domain="source"), posteriors("included", dull))
+    assert not np.array_equal(posteriors(two, dull), posteriors("included", dull))
     assert [Diarizer.load(two).segment(file).domain for file in (clear, dull)] == ["clear", "dull"]
 
     write_rttm(calls / "ref.rttm", reference())
@@ -234,9 +224,10 @@ def test_the_source_serves_dann_and_matched_simulation(calls, toy, tmp_path):
 
 def test_a_model_with_no_embedding_is_tuned_on_a_dev_set(toy, tmp_path):
     save_model(tmp_path / "start", *untrained())
-    words = ["--model", tmp_path / "start", "--method", "dann", "--source", toy.plans, "--dev", toy.calls]
+    words = ["--model", tmp_path / "start", "--method", "dann", "--source", toy.plans]
+    words += ["--dev", write_calls(tmp_path / "dev", seed=1)]
     adapt(toy.calls, tmp_path / "out", *words, "--always-keep")
-    assert read_config(tmp_path / "out").provenance.tuned_on == "calls"
+    assert read_config(tmp_path / "out").provenance.tuned_on == "dev"
 
 
 def test_clips_too_short_to_check_are_declined(tmp_path):
@@ -253,7 +244,7 @@ def test_clips_too_short_to_check_are_declined(tmp_path):
         (["--method", "self-train"], "did you mean self-training?"),
         (["--method", "whitening+adapters"], "need something to learn from"),
         (["--domain", "calls"], "--method adapters"),
-        (["--no-tuning", "--method", "matched"], "takes dann or finetune"),
+        (["--no-tuning", "--method", "finetune", "--num-speakers", "2"], "takes no teacher"),
     ],
 )
 def test_options_that_cannot_work_are_refused(calls, tmp_path, capsys, words, complaint):

@@ -12,10 +12,10 @@ from scipy.signal import welch
 
 from crossdiar.adaptation import excerpts
 from crossdiar.adaptation.excerpts import Excerpt, cut_excerpts
+from crossdiar.adaptation.labelling import worth_labelling
 from crossdiar.adaptation.matching import pack_channel
-from crossdiar.adaptation.report import worth_labelling
-from crossdiar.adaptation.student import TrainingData
-from crossdiar.config import Config, DecodingConfig
+from crossdiar.adaptation.training_data import TrainingData
+from crossdiar.config import Config, DecodingConfig, FeatureConfig
 from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.shard import WHOLE
@@ -27,7 +27,7 @@ from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.rendering import mix
 from crossdiar.simulation.responses import band_pass
 from crossdiar.training.corpora import Chunk
-from toys import RATE
+from toys import RATE, untrained
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -76,15 +76,15 @@ def data(tmp_path):
     tones = np.sin(2 * np.pi * np.arange(40 * RATE)[:, None] / RATE * [500, 1000, 2000])
     samples = 0.3 * (tones[:, :2] * talking.repeat(RATE // 10, axis=0)).sum(1) + 0.01 * tones[:, 2]
     write_audio(tmp_path / "a.wav", samples, RATE)
-    return TrainingData({tmp_path / "a.wav": talking}, {}, tmp_path / "work", RATE)
+    return TrainingData({tmp_path / "a.wav": Activity(talking, 10)}, {}, tmp_path / "work", FeatureConfig())
 
 
 def powers(samples):
     return welch(np.asarray(samples, float), RATE, nperseg=160)[1][[10, 20, 40]]
 
 
-def test_noise_has_no_speech_and_a_voice_has_no_other_speaker(data):
-    for bank, tone in (data.sounds["noise"], lambda _: 2), (data.voices["speech"], lambda name: int(name[-1])):
+def test_noise_has_no_speech_and_a_clip_has_one_speaker(data):
+    for bank, tone in (data.sounds["noise"], lambda _: 2), (data.speech, lambda name: int(name[-1])):
         for offset, length, _, session in bank.clips.tolist():
             if bank.sessions[session].speed == 1:
                 bank.read_into(samples := np.zeros(length, np.int16), offset)
@@ -92,22 +92,22 @@ def test_noise_has_no_speech_and_a_voice_has_no_other_speaker(data):
                 assert all(powers(samples)[own] > 1e4 * powers(samples)[other] for other in {0, 1} - {own})
 
 
-def test_the_student_hears_more_noise_in_step_with_its_labels(data):
+def test_the_student_gets_more_noise_in_step_with_its_labels(data):
     config = Config(target_audio={"degrading": {"noise": 1, "snr": (0, 0), "reverb": 0}})
     corpus, chunk = data.audio("audio", data.labels, config, degraded=True), Chunk(0, 150, 100)
-    segmented, (talking, _) = mix(corpus.inputs([chunk], 100), torch.device("cpu"))[0].numpy(), corpus.labels(chunk)
-    frames = np.array([powers(frame) for frame in segmented[: 10 * RATE].reshape(100, -1)])
+    mixed, (talking, _) = mix(corpus.inputs([chunk], 100), torch.device("cpu"))[0].numpy(), corpus.labels(chunk)
+    frames = np.array([powers(frame) for frame in mixed[: 10 * RATE].reshape(100, -1)])
     assert np.array_equal(frames[:, 1] > frames[:, 1].max() / 4, talking[:, 1]) and talking[:, 1].sum() == 50
     assert np.median(frames[:, 2]) > frames[:, 1].max() / 2
 
 
-def test_remixed_conversations_have_the_targets_voices(data):
-    (corpus,) = data.matched(Config(), source=None)
+def test_remixed_conversations_have_the_targets_speakers(data):
+    (corpus,) = data.matched(Config(), untrained()[0], source=None)
     for index in range(8):
         talking, _ = corpus.labels(chunk := Chunk(index, 0, 80))
-        segmented = mix(corpus.inputs([chunk], 80), torch.device("cpu"))[0].numpy()
-        voices = np.abs(np.convolve(segmented, band_pass(300, 1300, RATE), "same"))[: 8 * RATE].reshape(80, -1).mean(1)
-        assert np.mean((voices > voices.max() / 5) == talking.any(1)) > 0.85
+        mixed = mix(corpus.inputs([chunk], 80), torch.device("cpu"))[0].numpy()
+        levels = np.abs(np.convolve(mixed, band_pass(300, 1300, RATE), "same"))[: 8 * RATE].reshape(80, -1).mean(1)
+        assert np.mean((levels > levels.max() / 5) == talking.any(1)) > 0.85
 
 
 def test_the_matched_channel_has_the_targets_band(tmp_path):

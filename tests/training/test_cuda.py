@@ -5,11 +5,12 @@ import json
 import pytest
 import torch
 
+from adapting import train_only
 from crossdiar.models.storage import save_model
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import gather, mix
-from crossdiar.training.runs import adapt, pretrain
+from crossdiar.training.runs import pretrain
 from toys import untrained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -38,7 +39,7 @@ def test_pretraining_and_dann(toy, tmp_path, precision):
         config = toy.config("model.dropout=0", f"compute={{device: {device}, precision: {precision}}}")
         for _ in range(2):  # the second time restores the checkpoint
             pretrain(config, toy.plans, tmp_path / device, dev=toy.calls)
-        adapt(config, tmp_path / device, toy.calls, tmp_path / f"{device}-adapted", toy.plans, dev=toy.calls)
+        train_only(config, tmp_path / device, toy.calls, tmp_path / f"{device}-adapted", toy.plans, dev=toy.calls)
         losses.append(json.loads((tmp_path / f"{device}-adapted" / "history.jsonl").read_text().splitlines()[-1]))
     for name in "loss", "dev_loss", "domain_loss":
         assert losses[1][name] == pytest.approx(losses[0][name], rel=0.05)

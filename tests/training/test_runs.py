@@ -11,12 +11,13 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from adapting import train_only
 from crossdiar.cli.main import main
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.models.folder import read_config
 from crossdiar.models.storage import save_model
 from crossdiar.training import checkpoint, loop, objective
-from crossdiar.training.runs import adapt, pretrain
+from crossdiar.training.runs import pretrain
 from slurm_support import need_slurm
 from support import ROOT, run
 from toys import untrained, write_calls
@@ -147,21 +148,21 @@ def test_training_learns(toy, tmp_path):
 
 def test_without_labels_the_targets_labels_play_no_part(toy, model, tmp_path):
     bare = write_calls(tmp_path / "bare", labelled=False)
-    adapt(toy.config(), model, bare, tmp_path / "bare-model", toy.plans)
-    adapt(toy.config(), model, toy.calls, tmp_path / "ignored", toy.plans, use_labels=False)
-    adapt(toy.config(), model, toy.calls, tmp_path / "used", toy.plans)
+    train_only(toy.config(), model, bare, tmp_path / "bare-model", toy.plans)
+    train_only(toy.config(), model, toy.calls, tmp_path / "ignored", toy.plans, use_labels=False)
+    train_only(toy.config(), model, toy.calls, tmp_path / "used", toy.plans)
     bare_model, ignored, used = (tmp_path / name for name in ("bare-model", "ignored", "used"))
     torch.testing.assert_close(weights(bare_model), weights(ignored), atol=0, rtol=0)
     assert not torch.equal(weights(ignored)["head.weight"], weights(used)["head.weight"])
     assert [read_config(path).provenance.target_labels for path in (bare_model, ignored, used)] == [False, False, True]
     with pytest.raises(CrossdiarError, match="bare: has no labels"):
-        adapt(toy.config(), model, bare, tmp_path / "finetuned", method="finetune")
+        train_only(toy.config(), model, bare, tmp_path / "finetuned", method="finetune")
 
 
 def test_the_domain_heads_accuracy_is_logged_beside_chance(toy, model, tmp_path, caplog):
     caplog.set_level("INFO", "crossdiar")
     settings = "adaptation={target_share: 0.25, domain_weight: 0.001, steps_per_epoch: 40, learning_rate: 0.01}"
-    adapt(toy.config(settings), model, toy.calls, tmp_path / "out", toy.plans)
+    train_only(toy.config(settings), model, toy.calls, tmp_path / "out", toy.plans)
     last = history(tmp_path / "out")[-1]
     assert last["domain_chance"] == 0.75 < last["domain_accuracy"]
     assert "(chance 75%)" in caplog.text

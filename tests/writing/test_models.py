@@ -15,6 +15,7 @@ import pytest
 from crossdiar import pretrained
 from crossdiar.adaptation import run as adaptation
 from crossdiar.adaptation.request import Request
+from crossdiar.adaptation.target import Target
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import write_text
 from crossdiar.models.folder import read_config
@@ -168,7 +169,7 @@ def test_adapts_copies_of_the_audio_are_private_and_go_when_it_stops(toy, monkey
         assert [*work.rglob("*.wav")] and stat.S_IMODE(work.stat().st_mode) == 0o700
         raise error
 
-    monkeypatch.setattr(adaptation, "segment_excerpts", stop)
+    monkeypatch.setattr(Target, "check_labels", stop)
     assert crossdiar("adapt", "--target", toy.calls, "--out", "new") == status
     assert not ours(scratch) and [file.name for file in Path("new").iterdir()] == [".lock"]
 
@@ -177,9 +178,9 @@ def test_adapts_copies_of_the_audio_are_private_and_go_when_it_stops(toy, monkey
 def test_copies_go_on_a_signal_or_else_with_the_next_run(toy, scratch, number, status, left):
     script = f"""
 import os, sys
-from crossdiar.adaptation import run
+from crossdiar.adaptation.target import Target
 from crossdiar.cli.main import main
-run.segment_excerpts = lambda *_: os.kill(os.getpid(), {int(number)})
+Target.check_labels = lambda *_: os.kill(os.getpid(), {int(number)})
 sys.exit(main())"""
     words = ["adapt", "--target", toy.calls, "--out", "new"]
     assert (

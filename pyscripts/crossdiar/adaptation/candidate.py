@@ -1,141 +1,147 @@
-"""The adapted model as it is built: first its embedding, then its EEND, and last its settings."""
+"""A model as it is fitted to the target: first its embedding's transform, then its segmenter, and last its settings."""
 
+import copy
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
-import torch
-
-from crossdiar.adaptation.excerpts import Excerpt, some_of_length
-from crossdiar.adaptation.methods import PARTS
+from crossdiar.adaptation.diarizing import CachedDiarizer
+from crossdiar.adaptation.excerpts import Turns, some_of_length
+from crossdiar.adaptation.methods import FROM_A_TEACHER, PARTS
 from crossdiar.adaptation.request import Request
-from crossdiar.adaptation.speakers import embeddings_of, people_of, stretch
-from crossdiar.adaptation.student import TrainingData, train_student
-from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target, as_folder
-from crossdiar.adaptation.teacher import Labels, segment_excerpts, teach
+from crossdiar.adaptation.speakers import distance_factor, embeddings_of, people_of
+from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target
+from crossdiar.adaptation.teacher import Labels, teach
+from crossdiar.adaptation.training_data import TrainingData
 from crossdiar.adaptation.whitening import whiten
 from crossdiar.config import Config, DecodingConfig
-from crossdiar.core.activity import Activity
-from crossdiar.data.audio import write_audio
-from crossdiar.data.folder import DataFolder
 from crossdiar.models.choice import Model
-from crossdiar.models.folder import Provenance, embedding_of, load_model
+from crossdiar.models.folder import Provenance
 from crossdiar.pipeline.binarization import binarize
-from crossdiar.pipeline.diarizer import Diarizer
-from crossdiar.pipeline.stages import Segmented
-from crossdiar.pipeline.tuning import LINKED_CHOICES, DevSet, best_settings
-from crossdiar.simulation.rendering import mix
+from crossdiar.pipeline.tuning import LINKED_CHOICES, best_settings
+from crossdiar.training.processes import join_processes
+from crossdiar.training.runs import Run, adapt_segmenter
 
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
-LEAST_SECONDS_FOR_LINKING = 1200  # less holds too few counts of speakers to fit it to
-SECOND_ROUND_LENGTH = 2  # times the first, with labels
-FIRST_ROUND_SHARE_OF_TIME = 0.25
+LEAST_SECONDS_FOR_LINKING = 600  # less holds too few counts of speakers to fit it to
+LONG_SCHEDULE = 2  # times the epochs, where there is more to learn than a model's own turns
+FIRST_ROUND, FIRST_ROUND_SHARE_OF_TIME = "first-round", 0.25
 
 
 class Candidate:
-    def __init__(self, request: Request, config: Config, parts: frozenset[str], work: Path) -> None:
-        self.request, self.config, self.parts, self.work = request, config, parts, work
-        self.network, self.start = load_model(request.model)
-        self.embedding, self.done = embedding_of(request.model, self.start), set[str]()
-        self.eend_folder = work / "eend"
-        linking = config.linking if self.start.linking else None
-        self.saved = self.start.model_copy(update={"decoding": config.decoding, "linking": linking})
+    def __init__(
+        self,
+        name: str,
+        start: CachedDiarizer,
+        request: Request,
+        config: Config,
+        work: Path,
+        fixed: Collection[str] = (),
+    ) -> None:
+        """It begins as `start` with the config's settings. Tuning leaves those that are `fixed`."""
+        self.name, self.request, self.config, self.work, self.fixed = name, request, config, work, fixed
+        self.start, self.done = start, set[str]()
+        self.now = start.changed(decoding=config.decoding, linking=start.model.config.linking and config.linking)
 
-    def diarizer(self) -> Diarizer:
-        return Diarizer(Model(self.network, self.saved, self.embedding), self.config.compute.device)
+    def fit(
+        self, target: Target, known: Turns, parts: frozenset[str], teacher: CachedDiarizer, deadline: float
+    ) -> None:
+        """Learn the `known` turns, and elsewhere those of the `teacher`, or its own if that is where it started."""
+        excerpts, epochs, count = target.for_training, self.config.adaptation.epochs, self.request.num_speakers
+        labelled = {each.path for each in excerpts if each.labelled}
+        taught_by = None if teacher is self.start else teacher
 
-    def adapt(self, target: Target, segmented: Mapping[Excerpt, Segmented], deadline: float) -> None:
-        """`heard` is what the starting model made of the excerpts to train on."""
-        start, epochs = self.request.model, self.config.adaptation.epochs
-        labelled = any(excerpt.labelled for excerpt in segmented)
-        if "finetune" in self.parts and labelled and self.parts & {"self-training", "matched"}:
-            # The starting model would teach its own habits of labelling, against those of the labels.
-            teacher = self.work / "teacher"
+        def labels() -> Labels:
+            return teach(taught_by or self.now, excerpts, known, count)
+
+        all_known = all(each in known for each in excerpts)
+        with_labels = bool("finetune" in parts and labelled and parts & FROM_A_TEACHER)
+        if with_labels and not all_known:  # the start would teach its own habits of labelling, against the labels'
             early = (1 - FIRST_ROUND_SHARE_OF_TIME) * time.monotonic() + FIRST_ROUND_SHARE_OF_TIME * deadline
-            self._train(start, target, segmented, {"finetune"}, epochs, teacher, early)
-            segmented = segment_excerpts(self.diarizer(), list(segmented))
-            start, epochs = start if "adapters" in self.parts else teacher, SECOND_ROUND_LENGTH * epochs
-        if "whitening" in self.parts:
-            self._whiten(target, segmented)
-        data = self._train(start, target, segmented, self.parts, epochs, self.eend_folder, deadline)
-
-        used_labels = self.start.provenance.target_labels or labelled
+            data = TrainingData(labels(), {}, self.work / FIRST_ROUND / "data", self.now.model.config.features)
+            self._train(data, labelled, {"finetune"}, epochs, FIRST_ROUND, early)
+            taught_by = None
+        if "whitening" in parts:  # before the rest, as it makes a better teacher
+            self._whiten(target, labels())
+        final = labels()
+        people = people_of(embeddings_of(self.now, excerpts, final)) if "matched" in parts else {}
+        data = TrainingData(final, people, self.work / self.name / "data", self.now.model.config.features)
+        epochs *= LONG_SCHEDULE if with_labels or (all_known and parts & FROM_A_TEACHER) else 1
+        self._train(data, labelled, parts, epochs, self.name, deadline)
+        if "settings" in parts:
+            self._tune(self._degraded(target, data), {"decoding"})
+        used_labels = self.start.model.config.provenance.target_labels or bool(labelled)
         provenance = Provenance(method="+".join(sorted(self.done)) or "settings", target_labels=used_labels)
-        if "settings" in self.parts and self.saved.linking:
-            self._tune(self._degraded(list(segmented), data), decoding=False)
-        if reference := target.for_tuning():
-            if "finetune" in self.done:  # the EEND has learnt the labels' habits, and needs less help from decoding
-                plain = self.saved.decoding.model_copy(update=DecodingConfig().model_dump(include={*LINKED_CHOICES}))
-                self.saved = self.saved.model_copy(update={"decoding": plain})
-            der = self._tune(reference.folder, decoding=True)
-            provenance = provenance.model_copy(update={"tuned_on": reference.name, "dev_der": round(der, 3)})
-        self.saved = self.saved.model_copy(update={"provenance": provenance})
+        self.now = self.now.changed(provenance=provenance)
+
+    def tune(self, turns: Turns, name: str) -> None:
+        """Every candidate and the start go through this alike."""
+        if not any(turns.values()):
+            return
+        enough = sum(each.seconds for each in turns) >= LEAST_SECONDS_FOR_LINKING
+        der = self._tune(turns, set() if enough else {"linking"})
+        notes = {"tuned_on": name, "dev_der": round(der, 3)}
+        self.now = self.now.changed(provenance=self.now.model.config.provenance.model_copy(update=notes))
 
     def changes(self) -> list[str]:
         changes = [what for part, what in PARTS.items() if part in self.done]
         for section in "decoding", "linking":
-            old, new = (dict(getattr(saved, section) or {}) for saved in (self.start, self.saved))
+            old, new = (dict(getattr(each.model.config, section) or {}) for each in (self.start, self.now))
             changes += [f"{section}.{key} from {old[key]} to {new[key]}" for key in old if old[key] != new[key]]
         return changes
 
     def _train(
-        self,
-        start: Path,
-        target: Target,
-        segmented: Mapping[Excerpt, Segmented],
-        parts: Collection[str],
-        epochs: int,
-        out: Path,
-        deadline: float,
-    ) -> TrainingData:
-        labels = self._labels(target, segmented)
-        people, rate = people_of(embeddings_of(self.diarizer(), segmented, labels)), self.saved.features.sample_rate
-        data = TrainingData(labels, people, out / "data", rate)
-        labelled = [excerpt.path for excerpt in segmented if excerpt.labelled]
-        schedule = self.config.adaptation.model_copy(update={"epochs": epochs})
+        self, data: TrainingData, labelled: set[Path], parts: Collection[str], epochs: int, name: str, deadline: float
+    ) -> None:
+        saved, source, with_adapters = self.now.model.config, self.request.source, "adapters" in parts
+        seconds = min(self.config.adaptation.chunk_seconds, saved.linking.window_seconds if saved.linking else 1e9)
+        schedule = self.config.adaptation.model_copy(update={"epochs": epochs, "chunk_seconds": seconds})
         config = self.config.model_copy(update={"adaptation": schedule})
-        if trained := train_student(start, data, labelled, parts, config, self.request.source, out, deadline):
-            self.network, saved = load_model(out)
-            self.saved = self.saved.model_copy(
-                update={"adapters": saved.adapters, "adaptation": self.config.adaptation}
-            )
-            self.done |= trained
-        return data
+        if not (corpora := data.corpora(labelled, parts, config, self.now.model.network, source)):
+            return
+        # Adapters go on the start's own weights, which the other domains share.
+        model = Model(copy.deepcopy((self.start if with_adapters else self.now).model.network), saved, None)
+        with (
+            join_processes(config.compute.device) as processes,
+            Run.to_adapt(model, config, self.work / name, processes) as run,
+        ):
+            targets, against = [corpus for _, corpus in corpora], source if "dann" in parts else None
+            model = adapt_segmenter(run, model, targets, against, with_adapters=with_adapters, deadline=deadline)
+        saved = model.config.model_copy(update={"adaptation": self.config.adaptation})
+        self.now = CachedDiarizer(self.now.model._replace(network=model.network, config=saved), self.now.device)
+        self.done |= {part for part, _ in corpora} | {"dann", "adapters"}.intersection(parts)
 
-    def _tune(self, folder: DataFolder, decoding: bool) -> float:
-        dev, start = DevSet(folder, self.diarizer(), self.config.scoring), (self.saved.decoding, self.saved.linking)
-        linking = dev.seconds >= LEAST_SECONDS_FOR_LINKING
-        best, der = best_settings([dev], start, TUNING_MARGIN, decoding=decoding, linking=linking)
-        self.saved = self.saved.model_copy(update={"decoding": best[0], "linking": best[1]})
+    def _tune(self, turns: Turns, fixed: set[str]) -> float:
+        """Plain decoding is tried as a start too: a segmenter that has learnt the labels' habits needs less help."""
+        dev, saved, fixed = self.now.dev_set(turns, self.config.scoring), self.now.model.config, {*fixed, *self.fixed}
+        free = {name for name in LINKED_CHOICES if not {"decoding", f"decoding.{name}"} & fixed}
+        plain = saved.decoding.model_copy(update=DecodingConfig().model_dump(include=free))
+        starts = dict.fromkeys((decoding, saved.linking) for decoding in (saved.decoding, plain))
+        (best, der), *others = (best_settings([dev], start, TUNING_MARGIN, fixed) for start in starts)
+        if others and others[0][1] < (1 - TUNING_MARGIN) * der:
+            best, der = others[0]
+        self.now = self.now.changed(decoding=best[0], linking=best[1])
         return der
 
-    def _labels(self, target: Target, segmented: Mapping[Excerpt, Segmented]) -> Labels:
-        return teach(self.diarizer(), segmented, target.known, self.request.num_speakers)
-
-    def _whiten(self, target: Target, segmented: Mapping[Excerpt, Segmented]) -> None:
-        """It comes first, as it makes a better teacher. An ONNX model cannot be changed."""
-        labels, out = self._labels(target, segmented), self.work / "whitening"
-        before, strength = embeddings_of(self.diarizer(), segmented, labels), self.config.target_audio.whitening
-        if not (
-            self.embedding and self.embedding.is_dir() and whiten(self.embedding, [*before.values()], strength, out)
-        ):
+    def _whiten(self, target: Target, labels: Labels) -> None:
+        """An ONNX model cannot be changed."""
+        embedding, linking = self.now.model.embedding, self.now.model.config.linking
+        if not (embedding and linking) or embedding.suffix.lower() == ".onnx":
             return
-        self.embedding, self.done = out, self.done | {"whitening"}
-        if linking := self.saved.linking:  # at the old distance, a sharper embedding would split speakers up
-            distance = round(linking.distance * stretch(before, embeddings_of(self.diarizer(), segmented, labels)), 3)
-            self.saved = self.saved.model_copy(update={"linking": linking.model_copy(update={"distance": distance})})
+        before, out = embeddings_of(self.now, target.for_training, labels), self.work / self.name / "whitening"
+        if whiten(embedding, [*before.values()], self.config.target_audio.whitening, out):
+            self.now, self.done = self.now.changed(out), self.done | {"whitening"}
+            if "linking.distance" not in self.fixed:  # at the old distance, a sharper embedding would split speakers up
+                factor = distance_factor(before, embeddings_of(self.now, target.for_training, labels))
+                distance = round(linking.distance * factor, 3)
+                self.now = self.now.changed(linking=linking.model_copy(update={"distance": distance}))
 
-    def _degraded(self, excerpts: list[Excerpt], data: TrainingData) -> DataFolder:
+    def _degraded(self, target: Target, data: TrainingData) -> Turns:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""
-        excerpts = some_of_length(excerpts, MOST_TUNING_SECONDS)
-        labels = {each.path: data.labels[each.path] for each in excerpts}
-        audio, turns = data.audio("tuning", labels, self.config, degraded=True), {}
-        habits = self.saved.decoding.model_copy(update={"threshold": 0.5})
-        for clip, excerpt in enumerate(excerpts):
-            copy = excerpt._replace(path=self.work / "degraded" / excerpt.path.name)
-            dry = audio.gather([(clip, 0)], round(excerpt.seconds * audio.rate))
-            write_audio(copy.path, mix(dry, torch.device("cpu"))[0].numpy(), audio.rate)
-            turns[copy] = list(
-                binarize(Activity(labels[excerpt.path], self.network.frame_rate), excerpt.seconds, habits)
-            )
-        return as_folder(self.request.target, turns)
+        excerpts = some_of_length(target.for_training, MOST_TUNING_SECONDS)
+        habits = self.now.model.config.decoding.model_copy(update={"threshold": 0.5})
+        copies = data.degraded_copies(excerpts, self.config)
+        return {
+            own: binarize(data.labels[each.path], each.seconds, habits)
+            for each, own in zip(excerpts, copies, strict=True)
+        }

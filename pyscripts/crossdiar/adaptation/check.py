@@ -1,91 +1,57 @@
-"""Whether an adapted model is better than the one that it came from, judged without labels.
+"""The collapse check: whether a model has lost touch with real audio, whatever any other measure says of it."""
 
-A good model hears the same turns when the audio is disturbed a little. One that has collapsed does so too, but it no
-longer hears anything like what the first one did.
-"""
-
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.core.result import Diarization
-from crossdiar.core.turns import Turn
-from crossdiar.data.audio import read_audio
+from crossdiar.adaptation.diarizing import Results
+from crossdiar.adaptation.excerpts import Turns, as_folder
+from crossdiar.adaptation.teacher import activity_of
+from crossdiar.config.diarization import ScoringConfig
+from crossdiar.core.result import POSTERIOR_RATE
 from crossdiar.data.labels import speakers_in
-from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.scoring.der import Errors, diarization_errors
-from crossdiar.simulation.generated import generate_noise
 
-SHIFT_SECONDS = 4.55  # about half a window's hop, and half a frame more
-NOISE_DB, COLLAR = -15, 0.25
-MOST_DRIFT, MOST_REVERSED, LEAST_SPEAKER_SHARE, LEAST_GAIN = 45, 40, 0.7, 0.02
-DOUBT, LEAST_SURE_FRAMES = 0.1, 30
-
-Results = Mapping[Excerpt, Diarization]
-Turns = Mapping[Excerpt, Sequence[Turn]]
+MOST_DRIFT, MOST_REVERSED, LEAST_SPEAKER_SHARE = 45, 40, 0.7
+DOUBT, LEAST_SURE_SECONDS = 0.1, 3
 
 
 @dataclass(frozen=True)
 class Check:
-    """In percent, but for the counts."""
+    """In percent, but for the counts. The reference is the labels or, where there are none, the teacher's turns."""
 
-    unsteady_before: float  # a model's typical DER on disturbed audio, against its own turns
-    unsteady_after: float
-    drift: float  # the adapted model's DER against the first one's turns
-    reversed: float  # of the pauses, or of the speech, that the first was sure of. A DER hardly shows lost pauses
-    speakers_before: int
+    drift: float  # the model's DER against the reference
+    reversed: float  # of the pauses, or of the speech, that the start was sure and right about. A DER hardly shows it
+    speakers_before: int  # of the start or of the reference, whichever has fewer
     speakers_after: int
+    drift_before: float = 0
 
     @property
     def collapsed(self) -> bool:
         merged = self.speakers_after < LEAST_SPEAKER_SHARE * self.speakers_before
-        return merged or self.drift > MOST_DRIFT or self.reversed > MOST_REVERSED
-
-    @property
-    def gained(self) -> bool:
-        return not self.collapsed and self.unsteady_after < (1 - LEAST_GAIN) * self.unsteady_before
+        return merged or self.drift > max(MOST_DRIFT, self.drift_before) or self.reversed > MOST_REVERSED
 
 
-def check(excerpts: Sequence[Excerpt], first: Diarizer, before: Results, adapted: Diarizer, after: Results) -> Check:
-    """`before` and `after` have what the two models hear in the excerpts as they are."""
-    counts = [sum(len(speakers_in(turns[excerpt])) for excerpt in excerpts) for turns in (before, after)]
-    return Check(
-        _typical(_disagreement(excerpts, before, _disturbed(first, excerpts), SHIFT_SECONDS)),
-        _typical(_disagreement(excerpts, after, _disturbed(adapted, excerpts), SHIFT_SECONDS)),
-        sum(_disagreement(excerpts, before, after), Errors()).der,
-        _reversed(excerpts, before, after),
-        *counts,
-    )
+def check(reference: Turns, before: Results, after: Results) -> Check:
+    """`before` and `after` are what the start and the new model make of the reference's excerpts."""
+    counts = [sum(len(speakers_in(own[each])) for each in reference) for own in (reference, before, after)]
+    old, new = (sum(errors_of(reference, own, ScoringConfig()).values(), Errors()).der for own in (before, after))
+    return Check(new, _reversed(reference, before, after), min(counts[:2]), counts[2], old)
 
 
-def _reversed(excerpts: Sequence[Excerpt], before: Results, after: Results) -> float:
-    old, new = (np.concatenate([own[each].posteriors.sum(1) for each in excerpts]) for own in (before, after))
-    changes = new[old < DOUBT] > 0.5, new[old > 1 - DOUBT] < 0.5
-    return max(100 * int(each.sum()) / max(len(each), LEAST_SURE_FRAMES) for each in changes)
+def errors_of(reference: Turns, system: Turns, scoring: ScoringConfig) -> Mapping[str, Errors]:
+    """By the excerpts' names."""
+    folder, turns = as_folder(reference), {each.name: system[each] for each in reference}
+    return diarization_errors(folder.turns, turns, folder.regions, scoring.collar, scoring.ignore_overlaps)
 
 
-def _disturbed(diarizer: Diarizer, excerpts: Sequence[Excerpt]) -> Turns:
-    """The noise is generated, so that a model gains nothing by having learnt the target's pauses by heart."""
-    turns = {}
-    for seed, excerpt in enumerate(excerpts):
-        samples, rate = read_audio(excerpt.path)
-        noise = np.resize(generate_noise(np.random.default_rng([1, seed]), rate), len(samples))
-        samples = samples + noise * samples.std() / noise.std() * 10 ** (NOISE_DB / 20)
-        segmented = diarizer(samples[round(SHIFT_SECONDS * rate) :], sample_rate=rate)
-        turns[excerpt] = [Turn(start + SHIFT_SECONDS, end + SHIFT_SECONDS, who) for start, end, who in segmented]
-    return turns
-
-
-def _disagreement(excerpts: Sequence[Excerpt], reference: Turns, other: Turns, since: float = 0) -> list[Errors]:
-    regions = {each.path.stem: [(since, each.seconds)] for each in excerpts if each.seconds > since}
-    first, second = ({each.path.stem: turns[each] for each in excerpts} for turns in (reference, other))
-    return list(diarization_errors(first, second, regions, COLLAR).values())
-
-
-def _typical(errors: Sequence[Errors]) -> float:
-    """A geometric mean of DERs. In a plain one, a single excerpt whose count of speakers flips outweighs the rest."""
-    speech = sum(each.speech for each in errors)
-    return math.expm1(sum(each.speech / speech * math.log1p(each.der) for each in errors if each.speech))
+def _reversed(reference: Turns, before: Results, after: Results) -> float:
+    frames = []
+    for excerpt, turns in reference.items():
+        given = activity_of(turns, excerpt.seconds, POSTERIOR_RATE).values
+        each = given, before[excerpt].posteriors, after[excerpt].posteriors
+        frames.append([own[: min(map(len, each))].sum(1) for own in each])
+    truth, old, new = np.concatenate(frames, axis=1)
+    changes = new[(old < DOUBT) & (truth == 0)] > 0.5, new[(old > 1 - DOUBT) & (truth > 0)] < 0.5
+    return max(100 * int(each.sum()) / max(len(each), LEAST_SURE_SECONDS * POSTERIOR_RATE) for each in changes)

@@ -1,4 +1,4 @@
-"""The target's audio as a student hears it: with the noise of other pauses added, and at times in one more room."""
+"""The target's audio as it is trained on: with the noise of other pauses added, and at times in one more room."""
 
 from collections.abc import Sequence
 
@@ -30,9 +30,14 @@ class DegradedAudio:
         self.fbank_frames = banks["audio"].clips["length"].astype(np.int64) // fbank.shift
         self._labels = list(labels.values())
 
-    def labels(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        talking = self._labels[chunk.recording][chunk.start : chunk.start + chunk.frames]
-        return np.pad(talking, ((0, chunk.frames - len(talking)), (0, 0))), np.arange(chunk.frames) < len(talking)
+    def labels(self, chunk: Chunk, frame_rate: float = OUTPUTS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
+        """A frame takes the label at its middle. Past the labels' end, none counts."""
+        values, own_rate = self._labels[chunk.recording]
+        seconds = chunk.start / OUTPUTS_PER_SECOND + (np.arange(chunk.frames_at(frame_rate)) + 0.5) / frame_rate
+        labelled = (rows := (seconds * own_rate).astype(int)) < len(values)
+        talking = np.zeros((len(rows), values.shape[1]), values.dtype)
+        talking[labelled] = values[rows[labelled]]
+        return talking, labelled
 
     def inputs(self, chunks: Sequence[Chunk], frames: int) -> DryAudio:
         per_frame = self.rate // OUTPUTS_PER_SECOND
@@ -46,9 +51,8 @@ class DegradedAudio:
         gains, rooms = np.zeros((len(stretches), 2), np.float32), {}
         for row, (clip, first) in enumerate(stretches):
             rng = np.random.default_rng([self.seed, clip, abs(first)])
-            offset, length, power, _ = audio.clips[clip].item()
-            begin, end = max(first - before, 0), min(first + samples + after, length)
-            audio.read_into(tracks[row, 0, begin - first + before : end - first + before], offset + begin)
+            audio.read_clip(tracks[row, 0], clip, first - before)
+            power = audio.clips["power"][clip]
             gains[row, 0], noise = 1, int(rng.integers(len(noises.clips)))
             if rng.random() < self.config.noise:
                 loop_clip(noises, noise, int(rng.integers(noises.clips["length"][noise])), tracks[row, 1])

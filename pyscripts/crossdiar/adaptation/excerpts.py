@@ -12,17 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossdiar.core.activity import bridge
 from crossdiar.core.turns import Turn
-from crossdiar.data.audio import read_blocks, write_audio
+from crossdiar.data.audio import read_audio, read_blocks, write_audio
 from crossdiar.data.checks import each_recording, fit_turns
 from crossdiar.data.folder import DataFolder
-from crossdiar.data.uem import Region
 
 EXCERPT_SECONDS, SHORTEST_SECONDS, WHOLE_SHARE = 240, 1, 0.9
 DECODED_FOR_EACH_KEPT = 4  # past this, more decoding would hardly make the sample more even,
 FEW_RECORDINGS, DECODED_WHILE_FEW = 10, 20  # unless all that was decoded is of a few long recordings
-LONGEST_LABELLED_SILENCE = 30  # seconds. Without a UEM, a longer gap in the labels is where someone stopped labelling
+FEWEST_EXCERPTS, SHORTEST_HALF_SECONDS = 6, 20
 
 
 class Excerpt(NamedTuple):
@@ -33,6 +31,10 @@ class Excerpt(NamedTuple):
     labelled: bool
     whole: bool = False  # it is all of its recording
 
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
     def own(self, turns: Mapping[str, Sequence[Turn]]) -> list[Turn]:
         """Of its recording's turns, the parts that lie in it, timed from its start."""
         moved = ((start - self.start, end - self.start, who) for start, end, who in turns.get(self.recording, []))
@@ -40,9 +42,12 @@ class Excerpt(NamedTuple):
         return [turn for turn in clipped if turn.start < turn.end]
 
 
-def cut_excerpts(folder: DataFolder, out: Path, sample_rate: int, most_seconds: float) -> list[Excerpt]:
+Turns = Mapping[Excerpt, Sequence[Turn]]
+
+
+def cut_excerpts(folder: DataFolder, out: Path, sample_rate: int, most_seconds: float, seed: int = 0) -> list[Excerpt]:
     """Write a random sample as WAV files, those with labels first."""
-    regions, rng = labelled_regions(folder), random.Random(0)
+    regions, rng = folder.labelled_regions(), random.Random(seed)
     names = sorted(sorted(folder.audio), key=lambda name: (name not in regions, rng.random()))
     kept: list[tuple[float, Excerpt]] = []
     kept_seconds, decoded_seconds, lengths = 0.0, 0.0, dict[str, float]()
@@ -81,14 +86,37 @@ def some_of_length(excerpts: Sequence[Excerpt], seconds: float) -> list[Excerpt]
     return order[: int(np.searchsorted(np.cumsum([excerpt.seconds for excerpt in order]), seconds)) + 1]
 
 
-def labelled_regions(folder: DataFolder) -> dict[str, list[Region]]:
-    if folder.regions:
-        return folder.labelled_regions()
-    regions = {}
-    for name in folder.labelled_regions():
-        spans = bridge(np.array([(0, 0), *(turn[:2] for turn in folder.turns[name])]), LONGEST_LABELLED_SILENCE)
-        regions[name] = [(start, end) for start, end in spans.tolist() if start < end]
-    return regions
+def subdivide(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """Halve the longest of a few excerpts, labelled and unlabelled apart, so that some can be held out."""
+    parts = []
+    for labelled in True, False:
+        own = [each for each in excerpts if each.labelled == labelled]
+        while 0 < len(own) < FEWEST_EXCERPTS:
+            if (longest := max(own, key=lambda each: each.seconds)).seconds < 2 * SHORTEST_HALF_SECONDS:
+                break
+            (samples, rate), start = read_audio(longest.path), longest.start
+            own.remove(longest)
+            longest.path.unlink()
+            for number, half in enumerate(np.array_split(samples, 2)):
+                write_audio(path := longest.path.with_stem(f"{longest.name}-{number}"), half, rate)
+                own.append(Excerpt(path, longest.recording, start, len(half) / rate, labelled))
+                start += len(half) / rate
+        parts += own
+    return sorted(parts, key=lambda excerpt: (excerpt.recording, excerpt.start))
+
+
+def seconds_of(excerpts: Iterable[Excerpt]) -> float:
+    return sum(excerpt.seconds for excerpt in excerpts)
+
+
+def as_folder(turns: Turns) -> DataFolder:
+    """Each excerpt is a recording, by its name, and is labelled throughout."""
+    return DataFolder(
+        Path("the target"),
+        {excerpt.name: excerpt.path for excerpt in turns},
+        {excerpt.name: list(own) for excerpt, own in turns.items()},
+        {excerpt.name: [(0, excerpt.seconds)] for excerpt in turns},
+    )
 
 
 def _stretches(blocks: Iterable[np.ndarray], edges: Sequence[float], sample_rate: int) -> Iterator[np.ndarray]:

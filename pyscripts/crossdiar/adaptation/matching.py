@@ -1,4 +1,4 @@
-"""Simulation matched to the target: its turn-taking and its noise, with its own voices or with the source's."""
+"""Simulation matched to the target: its turn-taking and its noise, with its own speakers or with the source's."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,10 +9,8 @@ from scipy.signal import firwin2, welch
 from crossdiar.adaptation.teacher import Labels
 from crossdiar.config import DecodingConfig, SimulationConfig
 from crossdiar.config.target_audio import DegradingConfig
-from crossdiar.core.activity import Activity
 from crossdiar.core.shard import WHOLE
 from crossdiar.data.labels import speakers_in
-from crossdiar.models.eend import Eend
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.planning import plan_mixtures
@@ -22,14 +20,14 @@ from crossdiar.simulation.turn_taking import measure_turn_taking
 
 MIXTURES, LEVEL_SPREAD_DB = 500, 4
 SPECTRUM_CLIPS, SPECTRUM_SIZE, DEEPEST_CUT = 400, 64, 1e-4
-_SHORT_TURNS_KEPT = DecodingConfig(median_frames=3)
+_SHORT_TURNS_KEPT = DecodingConfig(median_frames=1, bridge_seconds=0.1, min_speech_seconds=0.2)
 
 
 def plan_matched(
     out: Path, labels: Labels, banks: Mapping[str, Bank], degrading: DegradingConfig, outputs: int, seed: int
 ) -> Plans | None:
     """Replay the target's turns with the bank's `speech`. None where either has fewer than two speakers."""
-    turns = [binarize(Activity(talking, Eend.frame_rate), np.inf, _SHORT_TURNS_KEPT) for talking in labels.values()]
+    turns = [binarize(own, len(own.values) / own.frame_rate, _SHORT_TURNS_KEPT) for own in labels.values()]
     most = min(len({session.speaker for session in banks["speech"].sessions}), max(outputs, 2))
     counts = sorted(min(len(speakers_in(own)), most) for own in turns if own)
     if max(counts, default=0) < 2:

@@ -1,49 +1,55 @@
 """What adaptation tells the user at its end."""
 
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from crossdiar.adaptation.check import Check
-from crossdiar.adaptation.excerpts import Excerpt
+from crossdiar.adaptation.excerpts import Excerpt, seconds_of
+from crossdiar.adaptation.labelling import Stretch
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text, write_text
-from crossdiar.core.result import POSTERIOR_RATE, Diarization
-from crossdiar.core.turns import Turn
-from crossdiar.scoring.der import diarization_errors
+from crossdiar.core.model_files import ADAPTATION
 
-FILE = "adaptation.json"
-LABELLING_SECONDS, STRETCH_SECONDS = 600, 60
-LEAST_SURE_MINUTES, MOST_LOSS_BY_CHANCE = 10, 1.5
-
-
-class Stretch(NamedTuple):
-    recording: str
-    start: float
-    end: float
+START, TUNED, ADAPTED, STUDENT, TEACHER = "start", "tuned", "adapted", "student", "teacher"
+_IN_WORDS = {
+    START: "the starting model",
+    TUNED: "the starting model with new settings",
+    ADAPTED: "the adapted model",
+    STUDENT: "the student",
+    TEACHER: "the teacher",
+}
 
 
 @dataclass(frozen=True)
 class Scores:
-    """DER in percent."""
+    """DER in percent, on labels."""
 
     on: str
     before: float
     after: float
     decides: bool
-    minutes: float = LEAST_SURE_MINUTES
+    minutes: float = 0
 
-    @property
-    def may_be_chance(self) -> bool:
-        """In a few minutes, one miscounted recording outweighs all that the others gain."""
-        return self.minutes < LEAST_SURE_MINUTES and self.after < MOST_LOSS_BY_CHANCE * self.before
+
+@dataclass(frozen=True)
+class Standing:
+    """How one model did on the held-out audio."""
+
+    name: str
+    der: float  # by the measure that decides
+    interval: list[float] | None  # of 95%, for its DER less the start's
+    label_free_der: float | None
+    speed: int  # seconds of audio a second
+    collapsed: bool
+
+    def __str__(self) -> str:
+        interval = " ({:+.2f} to {:+.2f} from the start)".format(*self.interval) if self.interval else ""
+        collapsed = ", collapsed" * self.collapsed
+        return f"{_IN_WORDS[self.name]}: {self.der:.2f}{interval}{collapsed}, at {self.speed} times real time"
 
 
 @dataclass
@@ -52,85 +58,55 @@ class Report:
     passed: bool = False
     adapted: bool = False
     reason: str = ""
+    kept: str = START
+    label_free_der: float | None = None  # of the model that was kept, on the remixed conversations
+    speed: int = 0  # of that model's networks, in seconds of audio a second
     recordings: int = 0
     minutes: float = 0
     labelled_minutes: float = 0
+    warnings: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
+    judged_on: str = ""
+    standings: list[Standing] = field(default_factory=list)
     check: Check | None = None
     ders: list[Scores] = field(default_factory=list)
     to_label: list[Stretch] = field(default_factory=list)
 
     def note_audio(self, excerpts: Sequence[Excerpt]) -> None:
         self.recordings = len({excerpt.recording for excerpt in excerpts})
-        self.minutes = sum(excerpt.seconds for excerpt in excerpts) / 60
-        self.labelled_minutes = sum(excerpt.seconds for excerpt in excerpts if excerpt.labelled) / 60
-
-    def judge(self, always_keep: bool) -> None:
-        """By labels that were not trained on where there are any, and else by the check."""
-        assert self.check
-        if scores := next((each for each in self.ders if each.decides), None):
-            self.passed = scores.after < scores.before
-            self.reason = f"the DER {'fell' if self.passed else 'did not fall'} on audio that was not trained on"
-            if not self.passed and scores.may_be_chance and self.check.gained:
-                self.passed, self.reason = (
-                    True,
-                    "the new model is steadier, and the labels held out are too few to say otherwise",
-                )
-        elif self.check.collapsed:
-            self.reason = "training collapsed, as the new model hears little of what the first one did"
-        else:
-            self.passed = self.check.gained
-            self.reason = f"the new model is {'' if self.passed else 'no '}steadier when the audio is disturbed"
-        self.adapted = self.passed or always_keep
+        self.minutes = seconds_of(excerpts) / 60
+        self.labelled_minutes = seconds_of([excerpt for excerpt in excerpts if excerpt.labelled]) / 60
 
     def __str__(self) -> str:
-        outcome = "Adapted" if self.adapted else "Declined to adapt, and kept the starting model"
-        outcome += ", as asked, against the check" * (self.adapted and not self.passed)
-        lines = [f"{outcome}: {self.reason}."]
-        labelled = f"{self.labelled_minutes:.1f} with labels" if self.labelled_minutes else "with no labels"
-        recordings = f"{self.recordings} recording{'s' * (self.recordings != 1)}"
-        lines.append(f"Used {self.minutes:.1f} minutes of {recordings}, {labelled}.")
+        outcome = "Adapted" if self.adapted else "Declined to adapt"
+        forced = ", as asked, against the check" * (self.adapted and not self.passed and bool(self.check))
+        lines = [f"{outcome}, and kept {_IN_WORDS[self.kept]}{forced}: {self.reason}."]
+        if self.speed:
+            lines.append(f"Here it ran at about {self.speed} times real time.")
+        if self.recordings:
+            labelled = f"{self.labelled_minutes:.1f} with labels" if self.labelled_minutes else "with no labels"
+            recordings = f"{self.recordings} recording{'s' * (self.recordings != 1)}"
+            lines.append(f"Used {self.minutes:.1f} minutes of {recordings}, {labelled}.")
+        lines += [f"{warning}." for warning in self.warnings]
         if self.changes:
             lines += ["What changed:" if self.adapted else "What was tried:", *(f"  - {each}" for each in self.changes)]
-        if check := self.check:
-            lines.append(
-                f"Disturbing the audio changed {check.unsteady_before:.1f}% of a typical result before, and "
-                f"{check.unsteady_after:.1f}% after. The two models differ on {check.drift:.1f}%."
-            )
-        lines += [f"DER {each.before:.2f} before and {each.after:.2f} after, on {each.on}." for each in self.ders]
+        if self.standings:
+            lines += [f"DER on {self.judged_on}, with 95% intervals:", *(f"  - {each}" for each in self.standings)]
+        hidden = (each for each in self.ders if not each.decides)
+        lines += [f"DER {each.before:.2f} before and {each.after:.2f} after, on {each.on}." for each in hidden]
         if self.to_label:
             lines.append("Most worth labelling (recording, start and end in seconds):")
             lines += [f"  {recording} {start:.0f} {end:.0f}" for recording, start, end in self.to_label]
         return "\n".join(lines)
 
     def save(self, out: Path) -> None:
-        write_text(out / FILE, json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n")
+        write_text(out / ADAPTATION, json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n")
 
 
 def read_report(out: Path) -> Report:
     try:
-        return TypeAdapter(Report).validate_json(read_text(out / FILE))
+        return TypeAdapter(Report).validate_json(read_text(out / ADAPTATION))
     except ValidationError:
-        raise CrossdiarError(f"{out / FILE}: not a report of adaptation; move it, or choose another folder") from None
-
-
-def worth_labelling(results: Mapping[Excerpt, Diarization], others: Mapping[Excerpt, Sequence[Turn]]) -> list[Stretch]:
-    """The minutes in which a model is least sure and most at odds with another, from as many recordings as can be."""
-    doubts = {}
-    for excerpt, result in results.items():
-        edges = np.linspace(0, excerpt.seconds, max(round(excerpt.seconds / STRETCH_SECONDS), 1) + 1).tolist()
-        regions = {str(start): [(start, end)] for start, end in pairwise(edges)}
-        errors = diarization_errors(dict.fromkeys(regions, result), dict.fromkeys(regions, others[excerpt]), regions)
-        unsure = np.minimum(result.posteriors, 1 - result.posteriors).sum(1) / POSTERIOR_RATE
-        for name, [(start, end)] in regions.items():
-            if errors[name].speech and not excerpt.labelled:
-                seconds = errors[name].wrong + unsure[round(start * POSTERIOR_RATE) : round(end * POSTERIOR_RATE)].sum()
-                stretch = Stretch(excerpt.recording, round(excerpt.start + start, 2), round(excerpt.start + end, 2))
-                doubts[stretch] = seconds / (end - start)
-    taken, places = Counter[str](), {}
-    for stretch in sorted(doubts, key=lambda stretch: -doubts[stretch]):
-        places[stretch] = taken[stretch.recording]
-        taken[stretch.recording] += 1
-    order = sorted(places, key=places.__getitem__)
-    middles = np.cumsum([end - start for _, start, end in order]) - [(end - start) / 2 for _, start, end in order]
-    return sorted(order[: int((middles < LABELLING_SECONDS).sum())])
+        raise CrossdiarError(
+            f"{out / ADAPTATION}: not a report of adaptation; move it, or choose another folder"
+        ) from None

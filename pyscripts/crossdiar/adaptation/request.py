@@ -1,9 +1,8 @@
 """What a user asks of adaptation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from crossdiar.pretrained import DIARIZATION
 
 
 @dataclass(frozen=True)
@@ -12,7 +11,7 @@ class Request:
 
     target: Path
     out: Path
-    model: Path = DIARIZATION
+    model: Path | str | None = None  # `large`, `included` or a folder; by default, as much of `large` as can be had
     source: Path | None = None
     dev: Path | None = None
     teacher: Path | None = None
@@ -23,3 +22,7 @@ class Request:
     domain: str | None = None
     always_keep: bool = False
     overwrite: bool = False
+    student: Path | str | None = None
+    tuning: bool = True
+    config: Sequence[Path | str] = ()  # YAML files or presets
+    settings: Sequence[str] = ()  # such as `adaptation.epochs=10`

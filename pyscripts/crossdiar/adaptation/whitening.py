@@ -9,17 +9,17 @@ import torch
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
 from crossdiar.models.storage import save_model
 
-LEAST_VOICES = 2
-# The mean of a few voices is partly those voices, and the many may be one person again and again.
-MOST_OF_MEAN, VOICES_FOR_HALF = 0.9, 4
+LEAST_SPEAKERS = 2
+# The mean of a few speakers is partly those speakers, and the many may be one person again and again.
+MOST_OF_MEAN, SPEAKERS_FOR_HALF = 0.9, 4
 
 
-def whiten(start: Path, voices: Sequence[np.ndarray], strength: float, out: Path) -> bool:
-    """Save `start` with the map added. Returns False, and saves nothing, where there are too few voices for one."""
-    if len(voices) < LEAST_VOICES:
+def whiten(start: Path, speakers: Sequence[np.ndarray], strength: float, out: Path) -> bool:
+    """Save `start` with the map added, from each speaker's embeddings, (chunks, dim). False if they are too few."""
+    if len(speakers) < LEAST_SPEAKERS:
         return False
-    centre = np.concatenate(voices).mean(0) * MOST_OF_MEAN * len(voices) / (len(voices) + VOICES_FOR_HALF)
-    variances, axes = np.linalg.eigh(np.cov(np.concatenate([own - own.mean(0) for own in voices]).T))
+    centre = np.concatenate(speakers).mean(0) * MOST_OF_MEAN * len(speakers) / (len(speakers) + SPEAKERS_FOR_HALF)
+    variances, axes = np.linalg.eigh(np.cov(np.concatenate([own - own.mean(0) for own in speakers]).T))
     matrix = (axes / np.sqrt(strength * variances / (variances.mean() + 1e-12) + 1 - strength)) @ axes.T
 
     old = load_speaker_model(start)

@@ -24,4 +24,4 @@ def run(args: Namespace) -> None:
 
     model = open_model(args.model)
     own = Config(**model.config.model_dump(include={"decoding", "linking"}))
-    tune(model, args.dev, config_of(args, own), args.out)
+    tune(model, args.dev, config_of(args, own), args.out, args.set)

@@ -14,7 +14,7 @@ from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.progress import progress
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import measure_seconds
-from crossdiar.data.folder import DataFolder
+from crossdiar.data.folder import LONGEST_LABELLED_PAUSE, DataFolder
 from crossdiar.data.labels import speakers_in
 from crossdiar.data.outputs import written_files
 from crossdiar.data.uem import Region
@@ -60,7 +60,7 @@ def _fit_regions(regions: Sequence[Region], seconds: float) -> list[Region]:
 
 def checked(folder: DataFolder) -> DataFolder:
     """The folder with true durations, and with turns and labelled regions that lie inside the audio."""
-    names, regions = sorted(folder.audio), replace(folder, durations={}).labelled_regions()
+    names, regions = sorted(folder.audio), folder.labelled_regions() if folder.regions else {}
     fitted = replace(folder, turns={}, regions={}, durations={})
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     submissions = (pool.submit(measure_seconds, folder.audio[name]) for name in names)
@@ -83,6 +83,7 @@ def checked(folder: DataFolder) -> DataFolder:
         pool.shutdown(cancel_futures=True)
 
     fitted = fitted.subset(name for name in names if fitted.durations[name] >= SHORTEST_SECONDS)
+    fitted.regions = fitted.labelled_regions()
     if not fitted.audio:
         raise CrossdiarError(f"{folder.path}: its recordings hold no audio")
     for remark, culprits in _remarks(folder, fitted).items():
@@ -97,7 +98,15 @@ def _remarks(given: DataFolder, fitted: DataFolder) -> dict[str, set[str]]:
         for name in fitted.turns
         if any(fitted.durations[name] + LONG_OVERRUN_SECONDS < turn.end < math.inf for turn in given.turns[name])
     }
+    partly = {
+        name
+        for name, regions in fitted.regions.items()
+        if fitted.durations[name] - sum(end - start for start, end in regions) > LONGEST_LABELLED_PAUSE
+    }
     return {
+        "the labels of {} leave long gaps, which count as unlabelled; if those are silent, add a UEM": (
+            set() if given.regions else partly
+        ),
         "left out {}, with no samples": {*given.audio} - {*fitted.audio},
         "no labels for {}, which are not scored": {*fitted.audio} - {*fitted.regions} if fitted.regions else set(),
         "the UEM lists {} with no turns, so they count as labelled silence": {*fitted.regions} - {*fitted.turns},

@@ -1,7 +1,7 @@
 """Recordings and what is known of them, whichever layout they came in."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +9,9 @@ from typing import Any, Self
 from crossdiar.core.turns import Turn
 from crossdiar.data.sources import AudioSource
 from crossdiar.data.uem import Region
+
+LONGEST_LABELLED_PAUSE = 30  # seconds. A longer gap in the labels is where someone stopped labelling
+LONGEST_LABELLED_EDGE = 2  # likewise, before the first turn and after the last
 
 Microphone = tuple[AudioSource, int | None]  # with a channel counted from 1, or None for all of them mixed down
 
@@ -29,10 +32,17 @@ class DataFolder:
     last_segments: dict[str, str] = field(default_factory=dict)  # the id of the one that starts last, for messages
 
     def labelled_regions(self) -> dict[str, list[Region]]:
-        """Where the turns are complete: the UEM if there is one, and else all of each recording that has a turn."""
+        """Where the turns are complete, so that the time between them is silence: by the UEM, or else by the turns."""
         if not any(self.turns.values()):
             return {}
-        return self.regions or {name: [(0.0, self.durations.get(name, math.inf))] for name in self.turns}
+        return self.regions or {
+            name: _around(turns, self.durations.get(name, math.inf)) for name, turns in self.turns.items() if turns
+        }
+
+    def without_labels(self, names: Iterable[str]) -> Self:
+        """These recordings become unlabelled."""
+        rest = self.subset({*self.audio} - {*names})
+        return replace(self, turns=rest.turns if rest.regions or not self.regions else {}, regions=rest.regions)
 
     def speaker_id(self, name: str, speaker: str) -> str:
         """The speaker of a recording's turn, named so that no one else in the folder has the name."""
@@ -46,3 +56,16 @@ class DataFolder:
             if isinstance(rows, dict)
         }
         return replace(self, **changes)
+
+
+def _around(turns: Sequence[Turn], seconds: float) -> list[Region]:
+    """The turns of a recording of so many `seconds`, with the gaps that are short enough to be pauses."""
+    regions: list[Region] = []
+    for start, end, _ in sorted(turns):
+        if regions and start - regions[-1][1] <= LONGEST_LABELLED_PAUSE:
+            regions[-1] = regions[-1][0], max(regions[-1][1], end)
+        else:
+            regions.append((start if start > LONGEST_LABELLED_EDGE else 0.0, end))
+    if seconds - regions[-1][1] <= LONGEST_LABELLED_EDGE:
+        regions[-1] = regions[-1][0], seconds
+    return regions

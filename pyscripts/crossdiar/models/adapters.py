@@ -1,4 +1,4 @@
-"""Domain adapters: small layers in a frozen network, which are told what domain they hear."""
+"""Domain adapters: small layers in a frozen network, which are told the domain of their input."""
 
 import torch
 from torch import Tensor, nn

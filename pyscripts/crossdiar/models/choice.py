@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossdiar import pretrained
-from crossdiar.config import AdaptationConfig
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.models import hub, large
 from crossdiar.models.folder import PipelineConfig, SegmentationNetwork, embedding_of, load_segmenter
-from crossdiar.models.pyannet import PyanNetConfig
+from crossdiar.models.pyannet import ADAPTATION, PyanNetConfig
 from crossdiar.models.speaker_folder import clustering_distance
 from crossdiar.pretrained import INCLUDED, LARGE
 
@@ -59,6 +58,6 @@ def _large_segmenter(path: Path) -> Model:
         model=PyanNetConfig(),
         decoding=large.DECODING,
         linking=large.LINKING,
-        adaptation=AdaptationConfig(),
+        adaptation=ADAPTATION,
     )
     return Model(large.load_segmenter(path), config, None)

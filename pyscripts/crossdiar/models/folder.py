@@ -78,17 +78,17 @@ def load_segmenter(path: Path, base: Path | None = None) -> tuple[SegmentationNe
         network = PyanNet()
     else:
         network = make_eend(saved.model, saved.features.num_bins)
-        if saved.adapters:
-            network.add_adapters(saved.adapters)
+    if saved.adapters:
+        network.add_adapters(saved.adapters)
     load_weights(network, path, base)
     return network.eval(), saved
 
 
 def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConfig]:
-    """As `load_segmenter`, for the commands that train."""
+    """As `load_segmenter`, for the commands that take only an EEND."""
     network, saved = load_segmenter(path, base)
     if not isinstance(network, Eend):
-        raise CrossdiarError(f"{path}: its segmenter is segmentation-3.0, and only an EEND can be trained")
+        raise CrossdiarError(f"{path}: its segmenter is segmentation-3.0, and this command takes only an EEND")
     return network, saved
 
 
@@ -113,24 +113,30 @@ def save_with_embedding(
         save_model(folder, network, saved, half)
 
 
-def copy_model(model: Path, out: Path, saved: PipelineConfig | None = None) -> None:
-    """With its domains, and with another config if one is given."""
-    network, own = load_segmenter(model)
+def save_with_domains(
+    out: Path, network: nn.Module, saved: PipelineConfig, embedding: Path | None, model: Path | None
+) -> None:
+    """The domains that `saved` names are copied from the folder `model`."""
     with new_model(out) as folder:
-        for name in own.domains:
-            adapted, its_saved = load_model(path := model / DOMAINS / name, model)
+        for name in saved.domains:
+            assert model
+            adapted, its_saved = load_segmenter(path := model / DOMAINS / name, model)
             _save_domain(folder, name, adapted, its_saved, embedding_of(path, its_saved))
-        save_with_embedding(folder, network, saved or own, embedding_of(model, own))
+        save_with_embedding(folder, network, saved, embedding)
 
 
-def add_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
+def add_domain(
+    model: Path, name: str, network: SegmentationNetwork, saved: PipelineConfig, embedding: Path | None
+) -> None:
     """`model` is a folder from `new_model`, and `network` is the model's own, with adapters."""
     _save_domain(model, name, network, saved, embedding)
     own = read_config(model)
     write_yaml(model / CONFIG_FILE, own.model_copy(update={"domains": sorted({*own.domains, name})}), complete=True)
 
 
-def _save_domain(model: Path, name: str, network: Eend, saved: PipelineConfig, embedding: Path | None) -> None:
+def _save_domain(
+    model: Path, name: str, network: SegmentationNetwork, saved: PipelineConfig, embedding: Path | None
+) -> None:
     adapters = nn.ModuleDict({"adapters": network.adapters})
     shutil.rmtree(model / DOMAINS / name, ignore_errors=True)
     save_with_embedding(model / DOMAINS / name, adapters, saved.model_copy(update={"domains": []}), embedding)

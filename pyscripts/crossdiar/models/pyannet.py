@@ -8,13 +8,28 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from crossdiar.config import Section
+from crossdiar.config import AdaptationConfig, Section
+from crossdiar.config.verification import AdapterConfig
+from crossdiar.models.adapters import Adapter
 
 SAMPLE_RATE = 16000
 FRAME_SAMPLES, REACH_SAMPLES = 270, 991  # from one output frame to the next, and under each
 # Its classes are the sets of speakers who may talk at once (Plaquet and Bredin 2023): (classes, local speakers).
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 _FILTERS, _TAPS, _STRIDE = 80, 251, 10  # of the first convolution
+
+ADAPTATION = AdaptationConfig(
+    epochs=4,
+    steps_per_epoch=25,
+    batch_size=8,
+    chunk_seconds=10,
+    learning_rate=0.0005,
+    schedule="linear",
+    warmup_steps=10,
+    average_last=1,
+    domain_weight=0.02,
+    domain_ramp=1,
+)
 
 
 class PyanNetConfig(Section):
@@ -27,6 +42,8 @@ class PyanNetConfig(Section):
 class PyanNet(nn.Module):
     """Its convolutions are 2-D ones of height 1 over channels-last maps, which a CPU runs twice as fast."""
 
+    config, frame_rate, embedding_size = PyanNetConfig(), SAMPLE_RATE / FRAME_SAMPLES, 256
+
     def __init__(self) -> None:
         super().__init__()
         self.level = nn.GroupNorm(1, 1)
@@ -38,16 +55,38 @@ class PyanNet(nn.Module):
         self.head = nn.Sequential(
             nn.Linear(256, 128), nn.LeakyReLU(), nn.Linear(128, 128), nn.LeakyReLU(), nn.Linear(128, len(POWERSET))
         )
+        self.adapters = nn.ModuleList()
+        # The filters were learnt as cut-off frequencies, and free taps would not stay band-pass. Their norm is fixed
+        # with them, since torch crashes in the backward pass of a channels-last norm whose input needs no gradient.
+        for fixed in self.level, self.bandpass, self.norms[0]:
+            fixed.requires_grad_(False)
 
-    def forward(self, samples: Tensor) -> Tensor:
-        """(windows, samples) -> the log-probability of each class, (windows, frames, classes)."""
+    def add_adapters(self, config: AdapterConfig) -> None:
+        """One domain's: before the LSTM, and after it."""
+        self.adapters.extend(Adapter(size, -1, 1, config) for size in (self.lstm.input_size, self.embedding_size))
+
+    def hidden_matrices(self) -> list[Tensor]:
+        return [weights for weights in self.lstm.parameters() if weights.ndim == 2]
+
+    def encode(self, samples: Tensor) -> Tensor:
+        """(windows, samples) -> (windows, frames, embedding size)."""
         with torch.autocast(samples.device.type, enabled=False):  # bfloat16 would bury the quiet bands in rounding
             levelled = self.level(samples[:, None])
             steps = F.pad(levelled, (0, _STRIDE - 1)).unfold(2, _STRIDE, _STRIDE)  # (windows, 1, steps, stride)
             maps = self._pool(0, self.bandpass(steps.permute(0, 3, 1, 2)).abs())
         for number, convolution in enumerate(self.convolutions, 1):
             maps = self._pool(number, convolution(maps))
-        return self.head(self.lstm(maps[:, :, 0].mT)[0]).float().log_softmax(2)
+        return self._adapt(1, self.lstm(self._adapt(0, maps[:, :, 0].mT))[0])
+
+    def classify(self, frames: Tensor) -> Tensor:
+        return self.head(frames).float().log_softmax(2)
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """(windows, samples) -> the log-probability of each class, (windows, frames, classes)."""
+        return self.classify(self.encode(samples))
+
+    def _adapt(self, place: int, frames: Tensor) -> Tensor:
+        return self.adapters[place](frames, frames.new_zeros(1, dtype=torch.long)) if self.adapters else frames
 
     def _pool(self, number: int, maps: Tensor) -> Tensor:
         return F.leaky_relu(self.norms[number](F.max_pool2d(maps, (1, 3))))

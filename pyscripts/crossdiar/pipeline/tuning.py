@@ -1,13 +1,14 @@
 """Choose the settings of decoding and linking with the lowest DER on dev sets."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from statistics import mean
 
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.config.diarization import LinkingConfig, ScoringConfig
+from crossdiar.config.files import parse_yaml
 from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import same_content
@@ -16,9 +17,11 @@ from crossdiar.data.folder import DataFolder
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.prepare import require_labels
 from crossdiar.models.choice import Model
-from crossdiar.models.folder import copy_model, save_with_embedding
+from crossdiar.models.folder import save_with_domains
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.diarizer import Diarizer
+from crossdiar.pipeline.label_checks import label_faults, name_faults
+from crossdiar.pipeline.stages import Segmented
 from crossdiar.scoring.der import Errors, diarization_errors
 
 DECODING_CHOICES: dict[str, tuple[float, ...]] = {
@@ -37,14 +40,22 @@ log = logging.getLogger(__name__)
 class DevSet:
     """Labelled recordings that the networks have been over once, so that any settings can be tried on them."""
 
-    def __init__(self, folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> None:
+    def __init__(
+        self,
+        folder: DataFolder,
+        diarizer: Diarizer,
+        scoring: ScoringConfig,
+        segmented: Mapping[str, Segmented] | None = None,
+    ) -> None:
+        """`segmented` is what the same networks made of the recordings before."""
         self.folder, self.stages, self.scoring = folder, diarizer.stages, scoring
         require_labels(self.folder)
         regions = self.folder.labelled_regions()
-        self.segmented = dict(diarizer.segment_folder(self.folder, sorted(regions)))
+        known = segmented or dict(diarizer.segment_folder(self.folder, sorted(regions)))
+        self.segmented = {name: known[name] for name in sorted(regions)}
         self.regions = {
-            name: [(begin, min(end, segmented.seconds)) for begin, end in regions[name]]
-            for name, segmented in self.segmented.items()
+            name: [(begin, min(end, own.seconds)) for begin, end in regions[name]]
+            for name, own in self.segmented.items()
         }
         self.seconds = sum(end - begin for own in self.regions.values() for begin, end in own)
         self.activities = lru_cache(maxsize=2)(self._activities)
@@ -68,9 +79,15 @@ class DevSet:
 
 
 def best_settings(
-    sets: Sequence[DevSet], start: Settings, margin: float = 0, *, decoding: bool = True, linking: bool = True
+    sets: Sequence[DevSet], start: Settings, margin: float = 0, fixed: Collection[str] = ()
 ) -> tuple[Settings, float]:
-    """Improve one setting at a time, until none lowers the DER by more than `margin` of it. All sets count alike."""
+    """Improve one setting at a time, until none lowers the DER by more than `margin` of it. All sets count alike.
+
+    `fixed` names the sections, such as `linking`, and the settings, such as `linking.distance`, that stay as they are.
+    """
+
+    def free(section: str, names: Iterable[str]) -> list[str]:
+        return [name for name in names if section not in fixed and f"{section}.{name}" not in fixed]
 
     @cache
     def der(settings: Settings) -> float:
@@ -82,12 +99,12 @@ def best_settings(
     best, previous = start, None
     while best != previous:
         previous = best
-        for name in LINKING_NAMES if linking else ():
+        for name in free("linking", LINKING_NAMES):
             if now := best[1]:
                 steps = [round(factor * getattr(start[1], name), 3) for factor in LINKING_FACTORS]
                 best = better(best, [(best[0], now.model_copy(update={name: step})) for step in steps])
-        for name, values in _choices(start).items() if decoding else ():
-            best = better(best, [(best[0].model_copy(update={name: value}), best[1]) for value in values])
+        for name in free("decoding", choices := _choices(start)):
+            best = better(best, [(best[0].model_copy(update={name: value}), best[1]) for value in choices[name]])
     return best, der(best)
 
 
@@ -95,22 +112,44 @@ def _choices(settings: Settings) -> dict[str, tuple[float, ...]]:
     return LINKED_CHOICES if settings[1] else DECODING_CHOICES
 
 
-def tune(model: Model, dev: Sequence[Path], config: Config, out: Path) -> None:
-    """Save the model with the best settings, starting from the config's. Those of its domains stay as they are."""
+def fixed_by(settings: Iterable[str], model: Model) -> set[str]:
+    """The names of what a user's settings, such as `linking={distance: 0.3}`, have chosen. Tuning leaves those."""
+    fixed = set()
+    for setting in settings:
+        key, _, text = (part.strip() for part in setting.partition("="))
+        fixed |= {key} if "." in key else {f"{key}.{name}" for name in parse_yaml(text, setting) or ()}
+        if key.startswith("linking") and not model.config.linking:
+            raise CrossdiarError(
+                f"{setting}: this model has no embedding, and so no linking; `crossdiar bundle` adds one"
+            )
+    return {name for name in fixed if name.startswith(("decoding", "linking"))}
+
+
+def _with_trusted_labels(folder: DataFolder, diarizer: Diarizer, scoring: ScoringConfig) -> DevSet:
+    whole = DevSet(folder, diarizer, scoring)
+    warnings = name_faults(folder.path, faults := label_faults(folder, diarizer, whole.segmented.items()))
+    if not (trusted := folder.without_labels(faults)).labelled_regions():
+        raise CrossdiarError(f"no labels are left to tune on: {'; '.join(warnings)}")
+    return DevSet(trusted, diarizer, scoring, whole.segmented)
+
+
+def tune(model: Model, dev: Sequence[Path], config: Config, out: Path, settings: Iterable[str] = ()) -> None:
+    """Save the model with the best settings, starting from the config's. Those of its domains stay as they are.
+
+    `settings` are those of the config that the user gave one by one, and are kept.
+    """
+    fixed = fixed_by(settings, model)
     check_model_folder(out, may_be_same=not model.folder or same_content(model.folder / WEIGHTS, out / WEIGHTS))
     saved = model.config.model_copy(
         update={"decoding": config.decoding, "linking": model.config.linking and config.linking}
     )
     diarizer = Diarizer(model._replace(config=saved), config.compute.device)
-    sets = [DevSet(open_folder(path), diarizer, config.scoring) for path in dev]
-    best, der = best_settings(sets, (saved.decoding, saved.linking))
+    sets = [_with_trusted_labels(open_folder(path), diarizer, config.scoring) for path in dev]
+    best, der = best_settings(sets, (saved.decoding, saved.linking), fixed=fixed)
     chosen = [f"{name} {getattr(best[0], name):g}" for name in _choices(best)]
     chosen += [f"{name} {getattr(best[1], name):g}" for name in LINKING_NAMES if best[1]]
     names = ", ".join(path.resolve().name for path in dev)
     log.info("%s on %s: DER %.2f with %s", out.name, names, der, ", ".join(chosen))
     provenance = saved.provenance.model_copy(update={"tuned_on": names, "dev_der": round(der, 3)})
     saved = saved.model_copy(update={"decoding": best[0], "linking": best[1], "provenance": provenance})
-    if model.folder:
-        copy_model(model.folder, out, saved)
-    else:
-        save_with_embedding(out, model.network, saved, model.embedding)
+    save_with_domains(out, model.network, saved, model.embedding, model.folder)

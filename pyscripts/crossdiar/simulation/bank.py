@@ -92,6 +92,12 @@ class Bank:
         lengths = np.bincount(self.clips["session"], self.clips["length"], len(self.sessions)).astype(np.int64)
         return np.cumsum(lengths) - lengths, lengths
 
+    def read_clip(self, buffer: np.ndarray, clip: int, first: int) -> None:
+        """From `first` samples into a clip. Where the buffer reaches beyond the clip's ends, it is left as it is."""
+        offset, length, *_ = self.clips[clip].item()
+        begin, end = max(first, 0), min(first + len(buffer), length)
+        self.read_into(buffer[begin - first : end - first], offset + begin)
+
     def read_looped(self, buffer: np.ndarray, offset: int, length: int, first: int) -> None:
         """Fill the buffer from `length` samples that go round and round, starting `first` samples into them."""
         done = 0

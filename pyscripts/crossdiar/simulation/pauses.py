@@ -1,4 +1,4 @@
-"""Noise cut from the pauses of speech recordings: room tone, breath and rustling, as real microphones hear them."""
+"""Noise cut from the pauses of speech recordings: room tone, breath and rustling, as real microphones record them."""
 
 import logging
 from pathlib import Path
@@ -27,7 +27,7 @@ def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: in
         samples = read_audio(audio[name], sample_rate)[0]
         speech = detect_speech(samples, sample_rate)
         if len(speech) and len(noise := join_pauses(samples, speech, sample_rate)):
-            write_audio(out / f"pauses-{written:05d}.wav", noise, sample_rate)
+            write_audio(out / f"pauses-{written:05d}.wav", noise / np.abs(noise).max(), sample_rate)
             if (written := written + 1) == count:
                 break
     if not written:
@@ -36,7 +36,7 @@ def write_pauses(source: Path, out: Path, count: int, sample_rate: int, seed: in
 
 
 def join_pauses(samples: np.ndarray, speech: np.ndarray, rate: int) -> np.ndarray:
-    """What lies between the stretches of `speech`, at full scale; or nothing, if that is too little for a noise."""
+    """What lies between the stretches of `speech`; or nothing, if that is too little for a noise."""
     margin, fade = round(MARGIN_SECONDS * rate), round(FADE_SECONDS * rate)
     pauses = np.concatenate([[-margin], speech.ravel(), [len(samples) + margin]]).reshape(-1, 2)
     rise, joined = np.sin(np.linspace(0, np.pi / 2, fade)), np.zeros(fade)
@@ -45,4 +45,4 @@ def join_pauses(samples: np.ndarray, speech: np.ndarray, rate: int) -> np.ndarra
         if len(piece) >= SHORTEST_PIECE_SECONDS * rate and piece.any() and len(joined) < LONGEST_SECONDS * rate:
             joined = np.concatenate([joined[:-fade], joined[-fade:] * rise[::-1] + piece[:fade] * rise, piece[fade:]])
     joined = joined[: LONGEST_SECONDS * rate]
-    return joined / np.abs(joined).max() if len(joined) >= SHORTEST_SECONDS * rate else joined[:0]
+    return joined if len(joined) >= SHORTEST_SECONDS * rate else joined[:0]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from crossdiar.config import SpecAugmentConfig
+from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.simulation.rendering import DryAudio
 from crossdiar.training.corpora import Chunk, Corpus
@@ -73,13 +74,14 @@ def fit_speakers(talking: np.ndarray, labelled: np.ndarray, speakers: int) -> tu
     return talking[:, order[:speakers]], labelled & (talking[:, order[speakers:]].sum(axis=1) < 0.5)
 
 
-def make_part(stream: Stream, chunks: Sequence[Chunk], speakers: int) -> Part:
+def make_part(stream: Stream, chunks: Sequence[Chunk], speakers: int, frame_rate: float = OUTPUTS_PER_SECOND) -> Part:
     """Always of the stream's chunk length, so that a chunk is rendered alike whatever stands beside it."""
     frames = stream.chunk_frames
-    labels, weights = np.zeros((len(chunks), frames, speakers), np.float32), np.zeros((len(chunks), frames), np.float32)
-    lengths = []
+    shape = len(chunks), Chunk(0, 0, frames).frames_at(frame_rate)
+    labels, weights, lengths = np.zeros((*shape, speakers), np.float32), np.zeros(shape, np.float32), []
     for row, chunk in enumerate(chunks):
-        labels[row, : chunk.frames], weights[row, : chunk.frames] = fit_speakers(*stream.corpus.labels(chunk), speakers)
+        talking, labelled = fit_speakers(*stream.corpus.labels(chunk, frame_rate), speakers)
+        labels[row, : len(talking)], weights[row, : len(talking)] = talking, labelled
         left = int(stream.corpus.fbank_frames[chunk.recording]) - chunk.start * SUBSAMPLING
         lengths.append(min(left, chunk.frames * SUBSAMPLING))
     return Part(
@@ -113,7 +115,9 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         pass_chunks: int,
         rank: int = 0,
         processes: int = 1,
+        frame_rate: float = OUTPUTS_PER_SECOND,
     ) -> None:
+        self.frame_rate = frame_rate  # of the labels
         self.streams, self.speakers, self.num_bins, self.augment = streams, speakers, num_bins, augment
         self.pass_chunks, self.rank, self.processes = pass_chunks, rank, processes
         self.steps_per_pass = -(-len(streams[-1]) // streams[-1].per_step)
@@ -132,7 +136,7 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
             for first in range(0, len(drawn), self.pass_chunks):
                 chunks, rngs = zip(*drawn[first : first + self.pass_chunks], strict=True)
                 masks = self._masks(chunks, rngs, SUBSAMPLING * stream.chunk_frames)
-                parts.append(make_part(stream, chunks, self.speakers)._replace(masks=masks))
+                parts.append(make_part(stream, chunks, self.speakers, self.frame_rate)._replace(masks=masks))
         return parts
 
     def _masks(
@@ -153,4 +157,4 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         numbers = np.linspace(0, len(stream) - 1, min(len(stream), most_chunks)).round().astype(int).tolist()
         chunks = [stream.chunk(number) for number in numbers[self.rank :: self.processes]]
         for first in range(0, len(chunks), self.pass_chunks):
-            yield make_part(stream, chunks[first : first + self.pass_chunks], self.speakers)
+            yield make_part(stream, chunks[first : first + self.pass_chunks], self.speakers, self.frame_rate)

@@ -1,6 +1,9 @@
-"""What training draws chunks from: mixtures rendered as it goes, or stored features. Frames here are 100 ms."""
+"""What training draws chunks from: mixtures rendered as it goes, stored features, or stored samples.
 
-from collections.abc import Sequence
+A chunk is measured in the EEND's frames, whichever network it is for. Its labels come on that network's own clock.
+"""
+
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -11,13 +14,18 @@ from torch import Tensor
 from crossdiar.config import FeatureConfig
 from crossdiar.core.activity import paint
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.core.progress import progress
 from crossdiar.core.shard import WHOLE
+from crossdiar.data.audio import INT16_SCALE, read_audio
+from crossdiar.data.checks import checked_once
 from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import FeatureStore, has_features
+from crossdiar.data.folder import DataFolder
 from crossdiar.data.labels import as_arrays
 from crossdiar.data.layouts import open_folder
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.simulation.bank import Bank, Session, write_part
 from crossdiar.simulation.plans import Plans, is_plan
 from crossdiar.simulation.rendering import DryAudio, gather
 from crossdiar.simulation.storing import check_rate, extract_shard, join_extracted
@@ -28,6 +36,14 @@ class Chunk(NamedTuple):
     start: int
     frames: int
 
+    def frames_at(self, frame_rate: float) -> int:
+        return int(self.frames * (frame_rate / OUTPUTS_PER_SECOND))
+
+    def paint(self, spans: np.ndarray, columns: np.ndarray, width: int, frame_rate: float) -> np.ndarray:
+        """Stretches of its recording in the EEND's frames, (stretches, 2) -> (frames at `frame_rate`, width)."""
+        starts, ends = (spans - self.start).T * (frame_rate / OUTPUTS_PER_SECOND)
+        return paint(starts, ends, columns, (self.frames_at(frame_rate), width))
+
 
 class Corpus(Protocol):
     path: Path
@@ -35,9 +51,9 @@ class Corpus(Protocol):
     has_labels: bool
 
     def inputs(self, chunks: Sequence[Chunk], frames: int) -> Tensor | DryAudio:
-        """Features padded to `frames`, or the audio to make them from."""
+        """Features padded to `frames`, or the audio to make them from, with Fbank's margins."""
 
-    def labels(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    def labels(self, chunk: Chunk, frame_rate: float = OUTPUTS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
         """Who talks (frames by speakers, however many), and which frames are labelled."""
 
 
@@ -54,27 +70,35 @@ class RenderedMixtures:
         stretches = [(chunk.recording, chunk.start * self._samples_per_frame - self._fbank.margin) for chunk in chunks]
         return gather(self._plans, stretches, self._fbank.samples_needed(frames * SUBSAMPLING))
 
-    def labels(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    def labels(self, chunk: Chunk, frame_rate: float = OUTPUTS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
         turns = self._plans.placements(chunk.recording)
-        starts = turns["start"] / self._samples_per_frame - chunk.start
-        ends = starts + turns["length"] / self._samples_per_frame
-        shape = (chunk.frames, self._plans.mixtures["gain"].shape[1])
-        return paint(starts, ends, turns["track"], shape), np.ones(chunk.frames, bool)
+        spans = np.stack([turns["start"], turns["start"] + turns["length"]], axis=1) / self._samples_per_frame
+        talking = chunk.paint(spans, turns["track"], self._plans.mixtures["gain"].shape[1], frame_rate)
+        return talking, np.ones(len(talking), bool)
 
 
-class StoredFeatures:
-    def __init__(self, path: Path, config: FeatureConfig, use_labels: bool = True) -> None:
-        self.path, self._store, self._bins = path, FeatureStore(path), config.num_bins
-        self._names = list(self._store.frames)
-        self.fbank_frames = np.array([self._store.frames[name] for name in self._names])
-        folder = open_folder(path)
-        regions = folder.labelled_regions() if use_labels else {}
-        self.has_labels = bool(regions)
+class _LabelledFolder:
+    def __init__(self, folder: DataFolder, names: Sequence[str]) -> None:
+        regions = folder.labelled_regions()
+        self.path, self.has_labels = folder.path, bool(regions)
         self._turns, self._regions = [], []
-        for name in self._names:
+        for name in names:
             spans, speakers = as_arrays(folder.turns.get(name, []) if name in regions else [])
             self._turns.append((spans * OUTPUTS_PER_SECOND, speakers))
             self._regions.append(np.reshape(regions.get(name, []), (-1, 2)) * OUTPUTS_PER_SECOND)
+
+    def labels(self, chunk: Chunk, frame_rate: float = OUTPUTS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
+        (spans, speakers), regions = self._turns[chunk.recording], self._regions[chunk.recording]
+        talking = chunk.paint(spans, speakers, speakers.max(initial=0) + 1, frame_rate)
+        return talking, chunk.paint(regions, np.zeros(len(regions), int), 1, frame_rate)[:, 0]
+
+
+class StoredFeatures(_LabelledFolder):
+    def __init__(self, folder: DataFolder, config: FeatureConfig) -> None:
+        self._store, self._bins = FeatureStore(folder.path), config.num_bins
+        self._names = list(self._store.frames)
+        self.fbank_frames = np.array([self._store.frames[name] for name in self._names])
+        super().__init__(folder, self._names)
 
     def inputs(self, chunks: Sequence[Chunk], frames: int) -> Tensor:
         features = np.zeros((len(chunks), frames * SUBSAMPLING, self._bins), np.float32)
@@ -83,12 +107,24 @@ class StoredFeatures:
             row[: len(stored)] = stored
         return torch.from_numpy(features)
 
-    def labels(self, chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        spans, speakers = self._turns[chunk.recording]
-        starts, ends = (spans - chunk.start).T
-        talking = paint(starts, ends, speakers, (chunk.frames, speakers.max(initial=0) + 1))
-        starts, ends = (self._regions[chunk.recording] - chunk.start).T
-        return talking, paint(starts, ends, np.zeros(len(starts), int), (chunk.frames, 1))[:, 0]
+
+class StoredSamples(_LabelledFolder):
+    """For a network that takes no features. The audio is decoded once, into a bank in `scratch`."""
+
+    def __init__(self, folder: DataFolder, config: FeatureConfig, scratch: Path) -> None:
+        names, rate = sorted(folder.audio), config.sample_rate
+        clips = ([read_audio(folder.audio[name], rate)[0]] for name in progress(names, "reading audio"))
+        write_part(scratch, WHOLE, rate, ((Session("", 1, ""), clip) for clip in clips))
+        self._bank, self._fbank = Bank(scratch), Fbank(config)
+        self.fbank_frames = self._bank.clips["length"].astype(np.int64) // self._fbank.shift
+        super().__init__(folder, names)
+
+    def inputs(self, chunks: Sequence[Chunk], frames: int) -> Tensor:
+        samples = np.zeros((len(chunks), self._fbank.samples_needed(frames * SUBSAMPLING)), np.int16)
+        for chunk, row in zip(chunks, samples, strict=True):
+            first = chunk.start * SUBSAMPLING * self._fbank.shift - self._fbank.margin
+            self._bank.read_clip(row, chunk.recording, first)
+        return torch.from_numpy(samples / np.float32(INT16_SCALE))
 
 
 def with_features(path: Path, config: FeatureConfig, scratch: Path) -> Path:
@@ -100,12 +136,23 @@ def with_features(path: Path, config: FeatureConfig, scratch: Path) -> Path:
     return scratch
 
 
-def open_corpus(path: Path, config: FeatureConfig, scratch: Path, use_labels: bool = True) -> Corpus:
+def open_corpus(
+    path: Path,
+    config: FeatureConfig,
+    scratch: Path,
+    use_labels: bool = True,
+    *,
+    as_samples: bool = False,
+    unlabelled: Collection[str] = (),
+) -> Corpus:
+    """`as_samples` is for a network that takes no features. The labels of the `unlabelled` recordings are left out."""
     corpus: Corpus
     if is_plan(path):
-        corpus = RenderedMixtures(path, config)
+        corpus = RenderedMixtures(path, FeatureConfig(sample_rate=Plans(path).sample_rate) if as_samples else config)
     else:
-        corpus = StoredFeatures(with_features(path, config, scratch), config, use_labels)
+        folder = checked_once(open_folder(path)) if as_samples else open_folder(with_features(path, config, scratch))
+        folder = folder.without_labels(unlabelled if use_labels else folder.audio)
+        corpus = StoredSamples(folder, config, scratch) if as_samples else StoredFeatures(folder, config)
     if not corpus.fbank_frames.any():
         raise CrossdiarError(f"{path}: its recordings hold no audio")
     return corpus

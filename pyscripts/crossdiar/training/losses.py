@@ -1,4 +1,4 @@
-"""Permutation-invariant binary cross-entropy."""
+"""Permutation-invariant losses: binary cross-entropy for an EEND, and cross-entropy over sets of speakers."""
 
 import itertools
 from functools import cache
@@ -32,6 +32,17 @@ def attractor_loss(logits: Tensor, existence: Tensor, labels: Tensor, weights: T
     errors = F.binary_cross_entropy_with_logits(existence, (places < counts).float(), reduction="none")
     counting = (errors * (places <= counts) / (counts + 1)).sum(1) @ weights.sum(1)
     return permutation_invariant_loss(used, labels, weights * labels.shape[2] / counts.clamp_min(1)) + counting
+
+
+def powerset_loss(classes: Tensor, sets: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """Summed over chunks and weighted frames, under each chunk's best speaker order (Plaquet and Bredin 2023).
+
+    `classes` are log-probabilities, (chunks, frames, classes), and `sets` says who talks in each, (classes, speakers).
+    A frame whose speakers are no class, as when too many talk at once, does not count.
+    """
+    reordered = (labels > 0.5)[:, :, _orders(labels.shape[2], labels.device)]  # (chunks, frames, orders, speakers)
+    is_class = (reordered[:, :, :, None] == sets.bool()).all(4).float()
+    return -torch.einsum("bfoc,bfc,bf->bo", is_class, classes, weights).amax(1).sum()
 
 
 def _best_order(agreement: Tensor) -> Tensor:

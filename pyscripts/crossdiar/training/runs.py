@@ -1,36 +1,36 @@
 """Pre-training, fine-tuning and DANN: each sets up its streams and its objective, runs the loop and saves a model."""
 
-import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 
 from crossdiar.config import AdaptationConfig, ComputeConfig, Config, Section, TrainingConfig
+from crossdiar.config.verification import AdapterConfig
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.private import private_folder
 from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.fingerprints import digest, fingerprint
+from crossdiar.models.choice import Model
 from crossdiar.models.eend import OUTPUTS_PER_SECOND, Eend
-from crossdiar.models.folder import PipelineConfig, Provenance, embedding_of, load_model, make_eend, save_with_embedding
+from crossdiar.models.folder import PipelineConfig, load_model, make_eend, save_with_embedding
 from crossdiar.models.storage import WEIGHTS
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream
 from crossdiar.training.corpora import Corpus, open_corpus
 from crossdiar.training.loop import Trainer
-from crossdiar.training.objective import DiarizationObjective
+from crossdiar.training.objective import DiarizationObjective, PowersetObjective, SegmenterObjective
 from crossdiar.training.processes import Processes, join_processes
 from crossdiar.training.saving import train_and_save
 
 NEW_OUTPUT_LOG_ODDS = -3
 # Audio in one forward pass. On a CPU, little enough to stay in the cache; on a GPU, the paper's whole batch.
 PASS_SECONDS = {"cpu": 400, "cuda": 3200}
-
-log = logging.getLogger(__name__)
 
 
 def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, start: Path | None = None) -> None:
@@ -62,50 +62,40 @@ def _take_weights(network: Eend, saved: PipelineConfig, start: Path) -> None:
     network.load_state_dict(old.state_dict())
 
 
-def adapt(
-    config: Config,
-    model: Path,
-    target: Path,
-    out: Path,
+def adapt_segmenter(
+    run: "Run",
+    model: Model,
+    targets: Sequence[Corpus],
     source: Path | None = None,
+    *,
+    with_adapters: bool = False,
     dev: Path | None = None,
-    method: str = "dann",
-    use_labels: bool = True,
-) -> None:
-    """Train the EEND with `config.adaptation`. DANN uses whichever target labels there are, unless told not to."""
-    refuse_to_overwrite(out, model, target, source, dev)
-    if method == "dann" and not source:
-        raise CrossdiarError("DANN trains on both domains: give the pre-training mixtures with --source")
-    if method == "finetune" and not use_labels:
-        raise CrossdiarError("fine-tuning needs target labels; DANN works without")
-    network, saved = load_model(model)
-    if saved.domains:
-        raise CrossdiarError(f"{model}: has domains, which training its EEND would undo; leave out --no-tuning")
-    config, settings = config.model_copy(update={"features": saved.features}), config.adaptation
-    with join_processes(config.compute.device) as processes, Run(config, settings, out, processes) as run:
-        corpus = run.open(target, "target", use_labels) if method == "dann" else run.open_labelled(target, "target")
-        frames = shared_chunk_frames(corpus, settings.chunk_seconds)
-        if method == "dann" and source:
-            from_target = target_chunks(settings)
-            streams = [
-                Stream(
-                    run.open_labelled(source, "source"),
-                    SOURCE,
-                    settings.batch_size - from_target,
-                    frames,
-                    settings.seed,
-                ),
-                Stream(corpus, TARGET, from_target, frames, settings.seed),
-            ]
-        else:
-            source, streams = None, [Stream(corpus, TARGET, settings.batch_size, frames, settings.seed)]
-        log.info("adapting by %s, %s target labels", method, "with" if corpus.has_labels else "without")
-        torch.manual_seed(settings.seed)
-        objective = DiarizationObjective(network, saved.features, settings if method == "dann" else None)
-        provenance = Provenance(method=method, target_labels=corpus.has_labels or saved.provenance.target_labels)
-        saved = saved.model_copy(update={"provenance": provenance, "adaptation": settings})
-        depends_on = [model / WEIGHTS, target, *([source] if source else [])]
-        run.train(objective, streams, dev, saved, depends_on, (method, corpus.has_labels), embedding_of(model, saved))
+    depends_on: Sequence[Path] = (),
+    variant: object = None,
+    deadline: float = math.inf,
+) -> Model:
+    """Train a model's segmenter by `adaptation`, in place, and save it. The `targets` share each batch equally.
+
+    With a `source` it is DANN, and that takes its own share. `with_adapters` adds a domain's, and trains only those.
+    """
+    (network, saved, embedding, _), settings, options = model, run.config.adaptation, run.config.target_audio
+    frames, for_target, streams = shared_chunk_frames(targets[-1], settings.chunk_seconds), settings.batch_size, []
+    if source:
+        for_target, mixtures = target_chunks(settings), run.open_labelled(source, "source")
+        streams.append(Stream(mixtures, SOURCE, settings.batch_size - for_target, frames, settings.seed))
+    for number, corpus in enumerate(targets):
+        streams.append(Stream(corpus, TARGET, max((for_target + number) // len(targets), 1), frames, settings.seed))
+    torch.manual_seed(settings.seed)
+    if with_adapters:
+        adapters = AdapterConfig(block="channel", embedding=False, bottleneck=options.adapter_bottleneck)
+        network.requires_grad_(False).add_adapters(adapters)
+        saved = saved.model_copy(update={"adapters": adapters})
+    common = saved.features, settings if source else None, options.adapter_rate_factor
+    objective = (
+        DiarizationObjective(network, *common) if isinstance(network, Eend) else PowersetObjective(network, *common)
+    )
+    run.train(objective, streams, dev, saved, depends_on, variant, embedding, deadline)
+    return model._replace(network=network.eval(), config=saved)
 
 
 def target_chunks(settings: AdaptationConfig) -> int:
@@ -121,7 +111,7 @@ def shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
 
 
 def make_batches(
-    objective: DiarizationObjective,
+    objective: SegmenterObjective[Any],
     streams: Sequence[Stream],
     settings: TrainingConfig,
     compute: ComputeConfig,
@@ -136,19 +126,29 @@ def make_batches(
         max(int(pass_frames / streams[0].chunk_frames), 1),
         processes.rank,
         processes.count,
+        objective.network.frame_rate,
     )
 
 
 class Run(ExitStack):
     """Features that `open` has to extract are private, and last until training or the `with` block ends."""
 
-    def __init__(self, config: Config, settings: TrainingConfig, out: Path, processes: Processes) -> None:
+    def __init__(
+        self, config: Config, settings: TrainingConfig, out: Path, processes: Processes, as_samples: bool = False
+    ) -> None:
         super().__init__()
         self.config, self.settings, self.out, self.processes = config, settings, out, processes
+        self.as_samples = as_samples  # for a network that takes no features
 
-    def open(self, path: Path, role: str, use_labels: bool = True) -> Corpus:
+    @classmethod
+    def to_adapt(cls, model: Model, config: Config, out: Path, processes: Processes) -> Self:
+        config = config.model_copy(update={"features": model.config.features})
+        return cls(config, config.adaptation, out, processes, as_samples=not isinstance(model.network, Eend))
+
+    def open(self, path: Path, role: str, use_labels: bool = True, unlabelled: Collection[str] = ()) -> Corpus:
         scratch = self.enter_context(private_folder(self.out / f"{role}.{self.processes.rank}"))
-        return open_corpus(path, self.config.features, scratch, use_labels)
+        features = self.config.features
+        return open_corpus(path, features, scratch, use_labels, as_samples=self.as_samples, unlabelled=unlabelled)
 
     def open_labelled(self, path: Path, role: str) -> Corpus:
         if not (corpus := self.open(path, role)).has_labels:
@@ -157,7 +157,7 @@ class Run(ExitStack):
 
     def train(
         self,
-        objective: DiarizationObjective,
+        objective: SegmenterObjective[Any],
         streams: Sequence[Stream],
         dev: Path | None,
         saved: PipelineConfig,
