@@ -8,11 +8,15 @@ if TYPE_CHECKING:
     from crossdiar.pipeline.diarizer import Diarizer
     from crossdiar.pipeline.streaming import StreamingDiarizer
     from crossdiar.speakers.embedder import Embedder
+    from crossdiar.speakers.enrolment import Enrolment
+    from crossdiar.speakers.linking import same_speakers
 
-__all__ = ["Diarizer", "Embedder", "StreamingDiarizer", "adapt"]
+__all__ = ["Diarizer", "Embedder", "Enrolment", "StreamingDiarizer", "adapt", "same_speakers"]
 _MODULES = {
     "Diarizer": "crossdiar.pipeline.diarizer",
     "Embedder": "crossdiar.speakers.embedder",
+    "Enrolment": "crossdiar.speakers.enrolment",
+    "same_speakers": "crossdiar.speakers.linking",
     "StreamingDiarizer": "crossdiar.pipeline.streaming",
     "adapt": "crossdiar.adaptation.api",
 }

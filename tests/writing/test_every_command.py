@@ -24,6 +24,7 @@ WRITING = {
         "calls -o =out/x.rttm --posteriors =out/p.ark --picture out/pictures --model eend",
         "calls --format audacity -o out --model eend",
         "calls/call00.wav -o out/x.json --posteriors out/p.ark --job 1/1 --model eend",
+        "calls --format vtt -o out/subtitles --split out/audio",
         "calls/call00.wav --picture =out/x.pdf --model eend",
     ],
     "adapt": [

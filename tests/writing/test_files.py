@@ -107,9 +107,30 @@ def test_two_outputs_cannot_share_a_name(refused_at_once):
     assert "two outputs" in refused_at_once("call.wav", "-o", "x.scp", "--posteriors", "x.ark")
 
 
-@pytest.mark.parametrize("name", ["x.srt", "x.VTT", "x.csv"])
-def test_rttm_is_not_written_under_another_formats_name(refused_at_once, name):
-    assert f"no {name[2:].upper()} output" in refused_at_once("call.wav", "-o", name)
+@pytest.mark.parametrize(
+    ("name", "start"), [("x.srt", "1\n00:00:0"), ("x.VTT", "WEBVTT"), ("x.csv", "recording,"), ("x.txt", "speaker1 (")]
+)
+def test_the_ending_chooses_the_format(name, start):
+    assert crossdiar("diarize", "call.wav", "-o", name) == 0
+    assert Path(name).read_text().startswith(start)
+
+
+def test_a_transcript_is_neither_dropped_nor_replaced(refused_at_once):
+    Path("call.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello\n")
+    assert "has no words" in refused_at_once("call.wav", "--transcript", "call.srt", "-o", "x.rttm")
+    assert "is an input too" in refused_at_once("call.wav", "--transcript", "call.srt", "-o", "call.srt")
+
+
+def test_a_run_in_which_recordings_fail_keeps_a_fuller_result(turns, caplog):
+    words = "diarize", "call.wav", "other.wav", "-o", "out.rttm", "--posteriors", "out.ark"
+    write_audio(Path("other.wav"), talk("AB").samples, RATE)
+    assert crossdiar(*words) == 0
+    Path("other.wav").write_text("damaged")
+    before = visible(".")
+    assert crossdiar(*words) == 1 and "out.rttm is kept" in caplog.text
+    assert before.items() <= visible(".").items()
+    assert Path("out.rttm.partial").read_text() == turns and Path("out.partial.scp").exists()
+    assert crossdiar(*words, "--overwrite") == 1 and Path("out.rttm").read_text() == turns
 
 
 @pytest.mark.parametrize("exists", [True, False])

@@ -128,7 +128,8 @@ def _is_number(field: str) -> bool:
 
 
 def rttm_line(recording: str, start: str, duration: str, speaker: str) -> str:
-    return f"SPEAKER {recording} 1 {start} {duration} <NA> <NA> {speaker} <NA> <NA>"
+    """An enrolled person's name may hold spaces, which a field cannot."""
+    return f"SPEAKER {recording} 1 {start} {duration} <NA> <NA> {speaker.replace(' ', '_')} <NA> <NA>"
 
 
 def rttm_lines(turns: Mapping[str, Sequence[Turn]]) -> Iterator[str]:

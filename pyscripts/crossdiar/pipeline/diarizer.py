@@ -1,9 +1,9 @@
 """Load a model, then call it on audio."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from crossdiar.config.diarization import LinkingConfig
 from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.model_files import DOMAINS
-from crossdiar.core.result import Diarization
 from crossdiar.data.audio import Audio, as_audio, count_channels, read_blocks
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.folder import DataFolder
@@ -24,7 +23,11 @@ from crossdiar.models.folder import AUTO_DOMAIN, SOURCE_DOMAIN
 from crossdiar.pipeline import channels
 from crossdiar.pipeline.batching import each_recording_on, sharing_batches
 from crossdiar.pipeline.domains import choose_domain
+from crossdiar.pipeline.result import Result
 from crossdiar.pipeline.stages import Segmented, Stages
+
+if TYPE_CHECKING:
+    from crossdiar.speakers.enrolment import Enrolment
 
 log = logging.getLogger(__name__)
 
@@ -81,14 +84,15 @@ class Diarizer:
         sample_rate: int | None = None,
         channels_are_speakers: bool = False,
         track: int | None = None,
-    ) -> Diarization:
-        """The turns of an audio file, or of an array of samples at `sample_rate`."""
+        speakers: "Enrolment | None" = None,
+    ) -> Result:
+        """The turns of an audio file, or of an array of samples at `sample_rate`. Enrolled `speakers` are named."""
         source = as_audio(audio, sample_rate, track)
         count = self.speaker_count(num_speakers, min_speakers, max_speakers)
         if channels_are_speakers:
             refuse_beside_channels(count, channel)
-            return self.by_channel(source)
-        return self.decide(self.segment(source, channel), str(source), count)
+            return self.by_channel(source, speakers)
+        return self.decide(self.segment(source, channel), str(source), count, speakers)
 
     def speaker_count(self, exactly: int | None, fewest: int | None, most: int | None) -> SpeakerCount | None:
         """The limits that a user has set, checked; None where there are none."""
@@ -114,7 +118,11 @@ class Diarizer:
     def segment_folder(
         self, folder: DataFolder, names: Sequence[str], channel: int | None = None
     ) -> Iterator[tuple[str, Segmented]]:
-        """From stored features where the folder has this model's. Recordings that fail are named at the end."""
+        """Recordings that fail are named at the end."""
+        return each_recording_on(self.stages.device, names, self.segmenter_of(folder, channel), "diarizing")
+
+    def segmenter_of(self, folder: DataFolder, channel: int | None = None) -> Callable[[str], Segmented]:
+        """`segment` by a recording's id, from stored features where the folder has this model's."""
         fbank = None if channel else self.stages.only_fbank
         store = FeatureStore(folder.path) if fbank and has_features(folder.path, fbank.config) else None
 
@@ -124,18 +132,20 @@ class Diarizer:
                 return segmented._replace(seconds=folder.durations[name])
             return self.segment(folder.audio[name], channel)
 
-        return each_recording_on(self.stages.device, names, segment, "diarizing")
+        return segment
 
-    def decide(self, segmented: Segmented, name: str, count: SpeakerCount | None = None) -> Diarization:
+    def decide(
+        self, segmented: Segmented, name: str, count: SpeakerCount | None = None, speakers: "Enrolment | None" = None
+    ) -> Result:
         """The turns of a recording that `segment` has been over. `name` is for messages."""
         stages = self.stages_for(segmented.domain)
-        result = stages.binarize(stages.activity(segmented, count), segmented.seconds, count)
+        result = Result.of(stages.decide(segmented, count, speakers.people(stages) if speakers else None))
         if count and len(result.speakers) < count.fewest > 1:
             log.warning("%s: found only %d of the %d speakers asked for", name, len(result.speakers), count.fewest)
         return result
 
-    def by_channel(self, source: AudioSource) -> Diarization:
-        """Each channel is one speaker, named after it."""
+    def by_channel(self, source: AudioSource, speakers: "Enrolment | None" = None) -> Result:
+        """Each channel is one speaker, named after it unless they are enrolled."""
         if (count := count_channels(source)) < 2:
             raise CrossdiarError(f"{source}: has one channel, so its channels cannot be its speakers")
         meters = [channels.Meter(with_levels=True) for _ in range(count)]
@@ -147,7 +157,13 @@ class Diarizer:
             activity = activity._replace(values=channels.without_crosstalk(activity.values, meters))
         except CrossdiarError as error:
             raise CrossdiarError(f"{source}: {error}") from None
-        return stages.binarize(activity, seconds, names=[f"channel{number}" for number in range(1, count + 1)])
+        names = [f"channel{number}" for number in range(1, count + 1)]
+        result = Result.of(stages.binarize(activity, seconds, names=names))
+        result.channels = {name: names.index(name) + 1 for name in result.speakers}
+        for name, side, own in zip(names, sides, activity.values.T, strict=True):
+            if name in result.speakers and side.chunks and len(side.embeddings):
+                result.embeddings[name] = stages.centroid(side, Activity(own[:, None], activity.frame_rate))
+        return result.named(speakers.people(stages)) if speakers else result
 
     def stages_for(self, domain: str | None) -> Stages:
         return self.domains[domain] if domain else self.stages

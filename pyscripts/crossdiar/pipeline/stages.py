@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 from crossdiar.clustering.labels import SpeakerCount
+from crossdiar.clustering.names import People, centroids_of, guided
 from crossdiar.compute import likes_big_batches, map_on_cores
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.core.activity import Activity
-from crossdiar.core.result import Diarization
+from crossdiar.core.result import Diarization, numbered_speakers
+from crossdiar.core.vectors import unit
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.choice import Model
 from crossdiar.pipeline.binarization import binarize
@@ -85,6 +87,27 @@ class Stages:
         chunks, times = cut_chunks(segmentation, self.extractor.fbank.frame_rate)
         return segmentation, chunks, embed_chunks(self.extractor, block, times)
 
+    def decide(
+        self, segmented: Segmented, count: SpeakerCount | None = None, people: People | None = None
+    ) -> Diarization:
+        """The last four stages. Speakers get their embeddings, and enrolled `people` their names."""
+        if not (segmented.chunks and len(segmented.embeddings)):
+            return self.binarize(self.activity(segmented, count), segmented.seconds, count)
+        embeddings, weights, labels = self.cluster(segmented, count)
+        names: list[str | None] = [None] * (labels.max() + 1)
+        if people:
+            labels, names = guided(embeddings, weights, labels, people, _count(count, self.config.linking))
+        activity = reconstruct(segmented.segmentation, segmented.chunks, labels)
+        result = self.binarize(activity, segmented.seconds, count, list(map(str, range(len(names)))))
+        columns = {label: column for column, label in enumerate(result.speakers)}
+        result.speakers = list(dict.fromkeys(turn.speaker for turn in result))  # as they first talk
+        result.posteriors = result.posteriors[:, [columns[label] for label in result.speakers]]
+        centroids, _ = centroids_of(embeddings, weights, labels)
+        result.embeddings = {label: centroids[int(label)] for label in result.speakers}
+        result.enrolled = [label for label in result.speakers if names[int(label)]]
+        strangers = numbered_speakers(people.names if people else ())
+        return result.renamed({label: names[int(label)] or next(strangers) for label in result.speakers})
+
     def activity(
         self, segmented: Segmented, count: SpeakerCount | None = None, linking: LinkingConfig | None = None
     ) -> Activity:
@@ -100,11 +123,17 @@ class Stages:
         """The transform and clustering, of a recording that has chunks."""
         chunks, linking = segmented.chunks, linking or self.config.linking
         assert chunks and self.extractor and linking
-        if not count:
-            count = SpeakerCount(linking.num_speakers, linking.num_speakers) if linking.num_speakers else SpeakerCount()
         embeddings = self.extractor.transform(segmented.embeddings)
-        labels = cluster(segmented.segmentation, chunks, embeddings, linking, count)
-        return Clustered(embeddings, (chunks.alone * chunks.clean + 0.01).astype(np.float32), labels)
+        labels = cluster(segmented.segmentation, chunks, embeddings, linking, _count(count, linking))
+        return Clustered(embeddings, _weights(chunks), labels)
+
+    def centroid(self, segmented: Segmented, speaker: Activity) -> np.ndarray:
+        """The embedding, (dim,), of the chunks in which one speaker talks, whose activity is (frames, 1)."""
+        chunks = segmented.chunks
+        assert chunks and self.extractor
+        middles = (chunks.start + chunks.end) / 2 * speaker.frame_rate / segmented.segmentation.windows.frame_rate
+        weights = _weights(chunks) * (speaker.values[:, 0].take(middles.astype(int), mode="clip") + 1e-3)
+        return unit(weights @ self.extractor.transform(segmented.embeddings))
 
     def binarize(
         self, activity: Activity, seconds: float, count: SpeakerCount | None = None, names: Sequence[str] = ()
@@ -115,3 +144,12 @@ class Stages:
             "embedding": self.extractor.name if self.extractor else None,
         }
         return result
+
+
+def _count(given: SpeakerCount | None, linking: LinkingConfig | None) -> SpeakerCount:
+    fixed = linking and linking.num_speakers
+    return given or (SpeakerCount(fixed, fixed) if fixed else SpeakerCount())
+
+
+def _weights(chunks: Chunks) -> np.ndarray:
+    return (chunks.alone * chunks.clean + 0.01).astype(np.float32)

@@ -3,21 +3,39 @@
 import logging
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import oaconvolve
 
-from crossdiar.clustering.names import People, centroids_of
+from crossdiar.clustering.labels import SpeakerCount
+from crossdiar.clustering.names import Line, People, centroids_of
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.vectors import unit
-from crossdiar.data.audio import read_blocks
+from crossdiar.data.audio import read_audio
 from crossdiar.data.sources import is_audio, walk_files
+from crossdiar.pipeline.chunks import CHUNK_SECONDS
 from crossdiar.pipeline.stages import Stages
+from crossdiar.pipeline.windows import features_of
+from crossdiar.simulation.codecs import through_codec
+from crossdiar.simulation.responses import band_pass
+from crossdiar.speakers.linking import NO_EMBEDDING
 
 LEAST_SECONDS = 1  # of speech, for a person
 SECOND_VOICE_SECONDS = 1.5  # less than this is a cough or a slip of the clustering
 MAIN_VOICE_SHARE = 0.7  # with less, nothing tells which of a file's voices is the one that it is named after
+ONE_VOICE_COSINE = 0.75  # clusters of a file that are nearer than this are its one speaker
+LINES = {"CAM++": Line(same_cosine=0.89, doubt=0.07)}
+TELEPHONE_BAND = 300, 3400  # Hz
+TELEPHONE_CHUNKS = 20  # of a file; more tell little that is new
 
 log = logging.getLogger(__name__)
+
+
+class _Voice(NamedTuple):
+    centroid: np.ndarray  # (dim,), as is the next
+    on_telephone: np.ndarray
+    seconds: float
 
 
 class Enrolment:
@@ -35,19 +53,18 @@ class Enrolment:
 
     def _enrol(self, stages: Stages) -> People:
         if not stages.extractor:
-            raise CrossdiarError(f"{self.folder}: this model has no embedding to know people by; add --embedding")
-        names, centroids, seconds = [], [], []
+            raise CrossdiarError(NO_EMBEDDING)
+        enrolled: dict[str, _Voice] = {}
         for name, files in self.files.items():
             if voices := [voice for file in files if (voice := _main_voice(file, stages))]:
-                own, weights = map(np.array, zip(*voices, strict=True))
-                if weights.sum() < LEAST_SECONDS:
+                centroids, on_telephone, seconds = map(np.array, zip(*voices, strict=True))
+                if seconds.sum() < LEAST_SECONDS:
                     raise CrossdiarError(f"{files[0]}: has under {LEAST_SECONDS} s of speech, too little to enrol")
-                names.append(name)
-                centroids.append(unit(weights @ own))
-                seconds.append(weights.sum())
-        if not names:
+                enrolled[name] = _Voice(unit(seconds @ centroids), unit(seconds @ on_telephone), seconds.sum())
+        if not enrolled:
             raise CrossdiarError(f"{self.folder}: no file has one voice to enrol")
-        return People(names, np.array(centroids), np.array(seconds))
+        centroids, on_telephone, seconds = map(np.array, zip(*enrolled.values(), strict=True))
+        return People(list(enrolled), centroids, seconds, on_telephone, LINES.get(stages.extractor.name, Line()))
 
 
 def _files_by_name(folder: Path) -> dict[str, list[Path]]:
@@ -65,16 +82,31 @@ def _files_by_name(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _main_voice(file: Path, stages: Stages) -> tuple[np.ndarray, float] | None:
-    """Its centroid and seconds. A file is diarized as any recording is, so that pauses and others are left out."""
-    segmented = stages.segment((block for block, _ in read_blocks(file, stages.sample_rate)), stages.sample_rate)
-    if not len(segmented.embeddings):
+def _main_voice(file: Path, stages: Stages) -> _Voice | None:
+    """A file is diarized as any recording is, so that its pauses and anyone else are left out."""
+    samples, rate = read_audio(file, stages.sample_rate)
+    segmented = stages.segment([samples], rate)
+    if not (segmented.chunks and len(segmented.embeddings)):
         raise CrossdiarError(f"{file}: has no speech to enrol")
-    centroids, seconds = centroids_of(*stages.cluster(segmented))
-    is_main = centroids @ centroids[seconds.argmax()] >= People._field_defaults["threshold"]
+    clustered = stages.cluster(segmented, SpeakerCount())
+    centroids, seconds = centroids_of(*clustered)
+    is_main = centroids @ centroids[seconds.argmax()] >= ONE_VOICE_COSINE
     if seconds[~is_main].sum() >= SECOND_VOICE_SECONDS:
         if seconds[is_main].sum() < MAIN_VOICE_SHARE * seconds.sum():
             log.warning("warning: %s: has more than one voice, and is not enrolled; cut it to one", file)
             return None
         log.warning("warning: %s: has more than one voice; only the one who talks most is enrolled", file)
-    return unit(seconds[is_main] @ centroids[is_main]), float(seconds[is_main].sum())
+    centroid, chunks = unit(seconds[is_main] @ centroids[is_main]), segmented.chunks
+    spans = np.column_stack([chunks.start, chunks.end])[is_main[clustered.labels]] * rate / stages.segmenter.frame_rate
+    speech = np.concatenate([samples[start:end] for start, end in spans[:TELEPHONE_CHUNKS].astype(int)])
+    return _Voice(centroid, _on_telephone(speech, stages), seconds[is_main].sum())
+
+
+def _on_telephone(speech: np.ndarray, stages: Stages) -> np.ndarray:
+    """The centroid of this speech over a narrow line, with a mobile's codec and without. A line moves it far."""
+    extractor = stages.extractor
+    assert extractor
+    narrow = oaconvolve(speech, band_pass(*TELEPHONE_BAND, rate := stages.sample_rate), "same").astype(np.float32)
+    features = features_of(np.append(narrow, through_codec(narrow, rate, "gsm")), rate, extractor.fbank)
+    frames = min(round(CHUNK_SECONDS * extractor.fbank.frame_rate), len(features))
+    return unit(extractor.transform(extractor.of_chunks(features.unfold(0, frames, frames).mT)).sum(0))

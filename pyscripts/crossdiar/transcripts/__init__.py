@@ -1,0 +1,1 @@
+"""Words and cues in, attributed text out. Nothing here needs torch."""
