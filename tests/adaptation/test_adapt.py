@@ -137,6 +137,18 @@ def test_a_domain_that_is_adapted_again_keeps_the_better_model(calls, tmp_path):
     assert report.label_free_der < report.standings[-1].der
 
 
+def test_where_tuning_alone_helps_a_domain_gets_only_the_settings(calls, tmp_path):
+    """This start's threshold is far too high, and training is too slow to change anything."""
+    write_rttm(calls / "ref.rttm", reference())
+    network, saved = load_model(pretrained.DIARIZATION)
+    saved = saved.model_copy(update={"decoding": saved.decoding.model_copy(update={"threshold": 0.999})})
+    save_with_embedding(tmp_path / "strict", network, saved, pretrained.EMBEDDING)
+    words = "--model", tmp_path / "strict", "--method", "finetune+adapters", "--set", "adaptation.learning_rate=1e-12"
+    report = adapt(calls, out := tmp_path / "out", *words)
+    assert report.passed and report.kept == "tuned" and report.ders[0].after < report.ders[0].before
+    assert Diarizer.load(out, domain="my_calls").stages.config.decoding.threshold < 0.9
+
+
 def test_a_teachers_method_can_go_without_tuning(calls, tmp_path):
     write_rttm(calls / "ref.rttm", reference(pad=0.9))
     report = adapt(calls, tmp_path / "out", "--method", "matched", "--no-tuning")

@@ -89,9 +89,9 @@ class Contest:
         self.report.note_audio(target.excerpts)
 
     def _candidate(self, name: str, entrant: Entrant) -> Candidate:
-        start = (
-            self.start if entrant.model is self.plan.start.model else CachedDiarizer(entrant.model, self.start.device)
-        )
+        start = self.start
+        if entrant.model is not start.model:
+            start = CachedDiarizer(entrant.model, start.device)
         return Candidate(name, start, self.request, entrant.config, self.work, entrant.fixed)
 
     def _train(self, parts: dict[str, frozenset[str]], deadline: float) -> list[Candidate]:
@@ -104,9 +104,8 @@ class Contest:
             if entrant.name == STUDENT:
                 teacher = self._in_the_labels_habits(trained) if tuning else teacher
                 known = {**teacher.results(target.for_training, self.request.num_speakers), **known}
-                tuning = tuning or {
-                    each: known[each] for each in some_of_length(target.for_training, MOST_TUNING_SECONDS)
-                }
+                some = some_of_length(target.for_training, MOST_TUNING_SECONDS)
+                tuning = tuning or {each: known[each] for each in some}
                 own |= set() if own & FROM_A_TEACHER else {"self-training"}
             share = (deadline - time.monotonic()) / (len(self.plan.entrants) - number)
             try:
@@ -132,6 +131,7 @@ class Contest:
         return tuned.now
 
     def _judge(self, trained: list[Candidate]) -> Candidate | None:
+        """The start gets the tuning that the trained models have had, and is then a candidate too."""
         request, target, report = self.request, self.target, self.report
         tuned = self._candidate(TUNED, self.plan.start)
         tuned.tune(target.for_tuning, target.tuned_on)
@@ -143,21 +143,16 @@ class Contest:
         models = {START: self.start} | ({TEACHER: self.teacher} if self.plan.teacher else {})
         models |= {name: each.now for name, each in candidates.items()}
         found = {name: judge.assess(name, model, self.start) for name, model in models.items()}
-        starts, tried = (
-            [found[name] for name in (START, TUNED) if name in found],
-            [found[each.name] for each in trained],
-        )
+        starts = [found[name] for name in (START, TUNED) if name in found]
+        tried = [found[each.name] for each in trained]
         best = choose(starts, tried, bool(judge.labels))
         likeliest = min(tried or starts[1:], key=lambda each: (each.collapsed, each.der))
         kept = likeliest if request.always_keep and best not in tried else best
-        shown = likeliest if kept.name == START else kept
+        shown = likeliest if kept.name == START else kept  # the one that the report is about
 
         report.passed = kept is best and kept.name != START
-        report.check, report.label_free_der, report.changes = (
-            shown.check,
-            kept.label_free_der,
-            candidates[shown.name].changes(),
-        )
+        report.label_free_der = kept.label_free_der
+        report.check, report.changes = shown.check, candidates[shown.name].changes()
         report.judged_on = "held-out labels" if judge.labels else "conversations remixed from held-out audio"
         report.standings = [
             _standing(each, found[START], models[name].speed) for name, each in found.items() if each.errors

@@ -1,4 +1,4 @@
-"""What `crossdiar adapt` does with the target's audio. The EEND's schedule is the `adaptation` section."""
+"""What `crossdiar adapt` does with the target's audio. The segmenter's schedule is the `adaptation` section."""
 
 from typing import Annotated
 

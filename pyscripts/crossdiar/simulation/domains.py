@@ -54,7 +54,7 @@ class _Piece(NamedTuple):
 def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[str, Bank], for_trials: bool) -> None:
     """Write a data folder with an utt2domain.
 
-    For training, each utterance is heard in one seen domain, and only some are labelled. For trials, each is heard
+    For training, each utterance is put in one seen domain, and only some are labelled. For trials, each is written
     clean, in the unseen domain and in several seen ones, and the folder gets its lists.
     """
     refuse_to_overwrite(out, *(bank.path for bank in banks.values()))
@@ -74,7 +74,7 @@ def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[s
             folder.audio[name] = file = out / "wav" / f"{len(sessions):07d}.wav"
             folder.speakers[name], heard_in[name] = speaker, domain
             sessions.append(piece.session)
-            write_audio(file, _heard(rng, banks, piece, domain), speech.sample_rate)
+            write_audio(file, _in_domain(rng, banks, piece, domain), speech.sample_rate)
     write_kaldi(folder, out)
     labelled = [name for name in heard_in if for_trials or rng.random() < config.labelled_share]
     write_tables(out, {DOMAINS: (known := {name: domain.name for name in labelled if (domain := heard_in[name])})})
@@ -123,7 +123,7 @@ def _pieces(speech: Bank, config: DomainSimulationConfig, for_trials: bool) -> I
             yield _Piece(session, int(offsets[session]) + number * (length // count), min(size, length))
 
 
-def _heard(rng: np.random.Generator, banks: Mapping[str, Bank], piece: _Piece, domain: Domain | None) -> np.ndarray:
+def _in_domain(rng: np.random.Generator, banks: Mapping[str, Bank], piece: _Piece, domain: Domain | None) -> np.ndarray:
     rate = banks["speech"].sample_rate
     before, after = context(rate)
     tracks = np.zeros((2, before + piece.length + after), np.int16)

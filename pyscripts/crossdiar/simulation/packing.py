@@ -46,8 +46,10 @@ def pack_speech(
         ]
 
     def mark(name: str) -> str:
-        heard = _by_microphone(folder, name)
-        sources = [(str(source), source_marks(source), channel, turns) for (source, channel), turns in heard.items()]
+        by_microphone = _by_microphone(folder, name)
+        sources = [
+            (str(source), source_marks(source), channel, turns) for (source, channel), turns in by_microphone.items()
+        ]
         return digest([sample_rate, list(speeds), sources])
 
     samples, sessions = pack_recordings(out, shard, sample_rate, shard.of(names), pack, mark)
@@ -86,10 +88,10 @@ def _by_microphone(folder: DataFolder, name: str) -> dict[Microphone, list[Turn]
     """Who talks into each. Speakers who have no turns get one that is as long as the recording."""
     own = folder.microphones.get(name, {})
     turns = [turn._replace(speaker=folder.speaker_id(name, turn.speaker)) for turn in folder.turns.get(name, [])]
-    heard = defaultdict(list)
+    by_microphone = defaultdict(list)
     for turn in turns or [Turn(0, math.inf, speaker) for speaker in own or [folder.speakers[name]]]:
-        heard[own.get(turn.speaker, (folder.audio[name], None))].append(turn)
-    return heard
+        by_microphone[own.get(turn.speaker, (folder.audio[name], None))].append(turn)
+    return by_microphone
 
 
 def _spans(

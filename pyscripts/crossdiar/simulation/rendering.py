@@ -75,8 +75,8 @@ def context(sample_rate: int) -> tuple[int, int]:
 
 def _copy_speech(bank: Bank, turns: np.ndarray, first: int, tracks: np.ndarray, turn_level_db: float) -> None:
     last = first + tracks.shape[1]
-    heard = turns[(turns["start"] < last) & (turns["start"] + turns["length"] > first)]
-    for offset, length, start, track in heard.tolist():
+    inside = turns[(turns["start"] < last) & (turns["start"] + turns["length"] > first)]
+    for offset, length, start, track in inside.tolist():
         begin, end = max(start, first), min(start + length, last)
         bank.read_into(piece := tracks[track, begin - first : end - first], offset + begin - start)
         if turn_level_db:  # by an amount that follows from the turn's place, so that a plan need not store it
@@ -105,15 +105,15 @@ def mix(dry: DryAudio, device: torch.device) -> Tensor:
     group = len(tracks) if likes_big_batches(device) else max(_CPU_GROUP_SAMPLES // tracks.shape[2], 1)
     for first in range(0, len(tracks), group):
         signals = tracks[first : first + group].float()
-        heard = signals[:, :, before:-after]
+        audible = signals[:, :, before:-after]
         if wet := [number for number, (row, _) in enumerate(dry.reverberant) if first <= row < first + group]:
             places = [(row - first) * tracks.shape[1] + track for row, track in dry.reverberant[wet[0] : wet[-1] + 1]]
             chosen = torch.tensor(places).to(device, non_blocking=True)
             filtered = _filter(signals.flatten(0, 1).index_select(0, chosen), rooms[wet[0] : wet[-1] + 1], after)
             signals.flatten(0, 1)[:, before:-after].index_copy_(0, chosen, filtered)
-        total = torch.mul(heard[:, 0], gains[first : first + group, :1], out=audio[first : first + group])
+        total = torch.mul(audible[:, 0], gains[first : first + group, :1], out=audio[first : first + group])
         for track in range(1, tracks.shape[1]):
-            total.addcmul_(heard[:, track], gains[first : first + group, track, None])
+            total.addcmul_(audible[:, track], gains[first : first + group, track, None])
     return _through_channel(audio, dry)
 
 

@@ -71,12 +71,12 @@ def _recast(rng: np.random.Generator, turns: list[Turn], speakers: int) -> list[
     """Give the turns to so many speakers, named from 0, each of whom gets at least one."""
     names = sorted(speakers_in(turns))
     tracks = dict(zip(names, (rng.permutation(len(names)) % speakers).tolist(), strict=True))
-    owners = np.array([tracks[turn.speaker] for turn in turns])
+    cast = np.array([tracks[turn.speaker] for turn in turns])
     for track in range(len(names), speakers):
-        busiest = np.flatnonzero(owners == np.bincount(owners).argmax())
+        busiest = np.flatnonzero(cast == np.bincount(cast).argmax())
         if len(busiest) > 1:
-            owners[rng.choice(busiest, len(busiest) // 2, replace=False)] = track
+            cast[rng.choice(busiest, len(busiest) // 2, replace=False)] = track
         else:
             end = max(turn.end for turn in turns)
-            turns, owners = [*turns, Turn(end, end + rng.uniform(0.5, 3), "")], np.append(owners, track)
-    return without_self_overlap([turn._replace(speaker=str(owner)) for turn, owner in zip(turns, owners, strict=True)])
+            turns, cast = [*turns, Turn(end, end + rng.uniform(0.5, 3), "")], np.append(cast, track)
+    return without_self_overlap([turn._replace(speaker=str(track)) for turn, track in zip(turns, cast, strict=True)])
