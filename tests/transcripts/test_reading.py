@@ -1,6 +1,8 @@
 """Transcripts as recognisers write them, and as editors save them."""
 
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,6 +73,7 @@ def test_whisper_cpp_may_part_a_letter_or_a_word(read):
         SRT.replace("\n", "\r\n").encode("utf-8-sig"),
         SRT.replace("\n", "\r\n").encode("utf-16"),
         SRT.replace("\n", "\r").strip(),
+        VTT.replace("\n\n", "\n \n2\n").replace("\n42", "\n \n42") + "\n  \n",
         "\n\n" + SRT.replace(",", ".").replace("\n\n", "\n \n\n"),
         SRT.replace("\n\n", "\n").replace("42\n", '{\\an8}{\\i1}<font color="red">42</font>\n\n\n'),
         SRT.removeprefix("1\n").replace("\n2\n", "\n"),
@@ -90,6 +93,7 @@ def test_subtitles_as_editors_save_them(read, content):
     [
         ("a.json", json.dumps({"segments": [WHISPER]})[:-30], "is cut off"),
         ("a.json", "", "is empty"),
+        ("a.json", '{"segments": [],}', "line 1: not JSON"),
         ("a.json", '{"text": "Hello"}', "has no times"),
         ("a.json", '[{"text": "Hello"}]', "segment 1 has no times"),
         ("a.json", '[{"text": "Hello", "start": "soon", "end": 1}]', "not a number of seconds"),
@@ -127,3 +131,15 @@ def test_files_are_matched_by_name_and_a_ctm_by_id(tmp_path, monkeypatch):
     assert Transcripts(Path("all.ctm"), "ab").of("b")[1][0].text == "two"
     with pytest.raises(CrossdiarError, match="none for c"):
         Transcripts(Path("all.ctm"), "c").of("c")
+
+
+def test_a_damaged_file_is_read_or_refused(read):
+    rng = random.Random(0)
+    tokens = [cpp(" a", 0, 10), cpp("b", 10, 20)]
+    whole = {"a.srt": SRT, "a.vtt": VTT, "a.ctm": "a 1 0.5 0.2 yes 0.9\n", "a.json": json.dumps([WHISPER])}
+    whole["b.json"] = json.dumps({"transcription": [cpp(" ab", 0, 20, tokens=tokens), cpp("c", 20, 30)]})
+    for name, text in [*whole.items()] * 150:
+        at, put = rng.randrange(len(text)), rng.choice(["", "\n", "9" * 30, "null", "-", '"', "[", "\\ud800", "<", " "])
+        with suppress(CrossdiarError):
+            cues = read(text[:at] + put + text[at + rng.randrange(4) :], name)
+            assert all(0 <= cue.start <= cue.end and cue.text == cue.text.strip() != "" for cue in cues)

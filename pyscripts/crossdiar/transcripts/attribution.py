@@ -1,5 +1,6 @@
 """Give each word, or each cue that has no word times, to a speaker."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -15,10 +16,14 @@ LATE_SECONDS, MOST_LATE_SHARE = 2, 0.25  # of the text, which starts so long aft
 CONTEXT_SECONDS = 2  # on each side of a word, which decide between speakers who both talk through it
 _TIE = 1e-4
 
+log = logging.getLogger(__name__)
+
 
 def attribute(cues: Sequence[Cue], result: Diarization, name: object = "the transcript") -> list[Cue]:
     """The cues in their order, each with its speaker, and cut where the speaker changes."""
     _refuse_overrun(cues, result.seconds, name)
+    if result and not cues:
+        log.warning("warning: %s: has no words, though the audio has speech", name)
     if not (cues and result):
         return list(cues)
     spans = np.array([each[:2] for cue in cues for each in cue.words or [cue]], float)

@@ -118,7 +118,8 @@ def _json(text: str) -> Any:
     try:
         return json.loads(text, strict=False)  # whisper.cpp does not escape control characters
     except json.JSONDecodeError as error:
-        if error.msg.startswith("Unterminated") or len(text[error.pos :].strip()) < len("false"):
+        rest = text[error.pos :].strip()
+        if error.msg.startswith("Unterminated") or (len(rest) < len("false") and not rest.endswith(("}", "]"))):
             raise ValueError(f"is cut off: the JSON breaks off on line {error.lineno}") from None
         raise ValueError(f"line {error.lineno}: not JSON: {error.msg.lower()}") from None
     except RecursionError:

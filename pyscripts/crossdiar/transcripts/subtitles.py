@@ -11,8 +11,9 @@ from crossdiar.transcripts.cues import make_cue
 from crossdiar.transcripts.writing import with_speaker
 
 # Players pass over these, or show them as text. Here they mean that words are lost.
-_LAST_CUE_BEGUN = re.compile(r"\n[ \t]*\n\d+\s*\Z|\n[ \t]*\n(\d+[ \t]*\n)?\d+:[\d:,. >-]*\n?\Z")
+_LAST_CUE_BEGUN = re.compile(r"\n\n\d+\s*\Z|\n\n(\d+[ \t]*\n)?\d+:[\d:,. >-]*\n?\Z")
 _TIMES = re.compile(r"\d+:\d\d[:,.][\d:,.]+[^\w\n]+\d+:\d\d[:,.][\d:,.]+\s*$")
+_LINE_OF_SPACES = re.compile(r"(?m)(-->[^>\n]*\n[ \t]+$)|^[ \t]+$")  # it ends a cue, but YouTube's start with one
 _OVERRIDE = re.compile(r"\{\\[^{}]*\}")  # SubStation's styling, which editors leave in an SRT
 # SRT has no escapes. An invisible word joiner after these keeps a player from taking them for markup.
 _MARKUP = re.compile(r"<(?=[^<]*>)|\{(?=\\|\w:)|\\(?=[Nnh])|--(?=>)|&(?=#?\w+;)")
@@ -20,6 +21,7 @@ _MARKUP = re.compile(r"<(?=[^<]*>)|\{(?=\\|\w:)|\\(?=[Nnh])|--(?=>)|&(?=#?\w+;)"
 
 def subtitle_cues(text: str) -> list[Cue]:
     is_vtt = (text := text.lstrip()).startswith("WEBVTT")
+    text = _LINE_OF_SPACES.sub(lambda match: match[1] or "", text)
     if _LAST_CUE_BEGUN.search(text):
         raise ValueError("is cut off: its last cue has no text")
     if not is_vtt:  # the parser wants the first cue's number, which players do not
