@@ -107,7 +107,7 @@ def test_limits_on_the_count_are_kept(method, count, expected):
 def test_like_voices_are_two_if_they_converse_and_one_if_they_never_meet():
     conversation = taking_turns(rng := np.random.default_rng(0), 2, 12)
     one_after_the_other = conversation[np.argsort(np.repeat(conversation[::60, 1], 60), kind="stable")]
-    assert [diarized(rng, truth, likeness=0.88).shape[1] for truth in (conversation, one_after_the_other)] == [2, 1]
+    assert [diarized(rng, truth, likeness=0.84).shape[1] for truth in (conversation, one_after_the_other)] == [2, 1]
 
 
 def test_a_speaker_of_three_seconds_is_found_and_so_is_an_overlap():

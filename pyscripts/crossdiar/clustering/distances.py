@@ -10,7 +10,13 @@ import numpy as np
 from crossdiar.clustering.labels import Evidence, membership
 
 CHANCE_WEIGHT = 0.126
-COMPACTNESS_WEIGHT, USUAL_COMPACTNESS = 0.5, 0.6
+SURE_SECONDS = 100  # of two clusters together. More does not settle it: the longer one talks, the more odd moments
+
+# A channel that makes one speaker's chunks alike makes different speakers alike too.
+COMPACTNESS_WEIGHT, USUAL_COMPACTNESS, HIGH_COMPACTNESS = 0.5, 0.6, 0.78
+
+# Of the times that a local speaker goes on into another chunk, a speaker's cluster keeps at least this share.
+SCATTER_WEIGHT, LEAST_KEPT, DOUBT_CHUNKS, SAME_LOCAL = 0.6, 0.75, 20, 0.4
 
 # Two clusters meet in a window that has this much speech of each. A few meetings prove little, and count for less.
 MEETING_SECONDS, DOUBT_MEETINGS = 1.5, 4
@@ -19,7 +25,10 @@ MEETING_WEIGHT, APART_WEIGHT, AVOIDANCE_WEIGHT = 0.06, 0.1, 0.15
 # A third cluster is another speaker below the first cosine, and not at all above the second.
 SURELY_OTHER, NEVER_OTHER, OTHER_SECONDS = 0.65, 0.8, 10
 OTHERS_WEIGHT, USUAL_OTHER, OTHERS_MOST = 0.45, 0.5, 0.06
+FEW_CLUSTERS = 10  # among more, some two speakers are bound to be much nearer than the rest
 
+# How much more compact than a speaker's nearby chunks a cluster counts as, at most, with so much speech in all.
+MOST_EXTRA_COMPACTNESS, AT_SECONDS = (0.2, 0.08), (200, 350)
 _PRIOR_PAIRS = 3  # with fewer pairs of chunks than this, a cluster is taken to be as compact as the rest
 
 
@@ -31,13 +40,16 @@ def cluster_distances(
     seconds, sums = members.sum(1), members @ embeddings
     products = sums @ sums.T
     compactness = _compactness(products.diagonal(), seconds, np.bincount(labels, evidence.weights**2))
+    compactness = np.minimum(compactness, _most_compactness(embeddings, evidence)).clip(min=0.05)
     scale = np.sqrt(np.outer(compactness, compactness))
     cosines = products / np.outer(seconds, seconds) / scale
+    doubt = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
     distances = (
         1
         - cosines
-        - CHANCE_WEIGHT * np.sqrt(chance_seconds * (1 / seconds[:, None] + 1 / seconds))
-        + COMPACTNESS_WEIGHT * (scale - USUAL_COMPACTNESS)  # a channel that makes chunks alike makes speakers so too
+        - CHANCE_WEIGHT * np.sqrt(chance_seconds * doubt)
+        + COMPACTNESS_WEIGHT * (scale.clip(max=HIGH_COMPACTNESS) - USUAL_COMPACTNESS)
+        - _scatter(labels, evidence)
         + _segmenters_opinion(labels, evidence)
         + _likeness_to_others(cosines, seconds)
     )
@@ -49,7 +61,28 @@ def _compactness(squared_sums: np.ndarray, seconds: np.ndarray, squared_weights:
     """The mean cosine of two different chunks of each cluster."""
     totals, pairs = squared_sums - squared_weights, seconds**2 - squared_weights
     usual = ((totals / seconds).sum() + 2) / ((pairs / seconds).sum() + 5)  # 0.4 where there is nothing to go by
-    return ((totals + _PRIOR_PAIRS * usual) / (pairs + _PRIOR_PAIRS)).clip(min=0.05)
+    return (totals + _PRIOR_PAIRS * usual) / (pairs + _PRIOR_PAIRS)
+
+
+def _most_compactness(embeddings: np.ndarray, evidence: Evidence) -> float:
+    """In a long recording, a small cluster can be picked so well that it seems a voice of its own: one phrase, say.
+
+    Chunks of one local speaker that are next but one share no audio, and show how alike a speaker's chunks really are.
+    """
+    linked = evidence.neighbours.diagonal(1) > SAME_LOCAL
+    weights = linked[1:] * linked[:-1] * evidence.weights[2:] * evidence.weights[:-2]
+    cosines = np.einsum("ij,ij->i", embeddings[2:], embeddings[:-2])
+    nearby = (weights @ cosines + _PRIOR_PAIRS * USUAL_COMPACTNESS) / (weights.sum() + _PRIOR_PAIRS)
+    return nearby + np.interp(evidence.weights.sum(), AT_SECONDS, MOST_EXTRA_COMPACTNESS)
+
+
+def _scatter(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """A speaker's chunks follow each other. Those of a cluster of like sounds lie scattered among other clusters'."""
+    linked = np.flatnonzero(evidence.neighbours.diagonal(1) > SAME_LOCAL)
+    own, other = np.append(labels[linked], labels[linked + 1]), np.append(labels[linked + 1], labels[linked])
+    lost, links = (np.bincount(each, minlength=labels.max() + 1) for each in (own[own != other], own))
+    scatter = SCATTER_WEIGHT * (lost / (links + DOUBT_CHUNKS) - (1 - LEAST_KEPT)).clip(min=0)
+    return np.maximum(scatter[:, None], scatter)
 
 
 def _segmenters_opinion(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
@@ -79,4 +112,5 @@ def _likeness_to_others(cosines: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         return without_partner + without_partner.T
 
     excess = over_third_clusters(weights * (cosines - USUAL_OTHER))
-    return (OTHERS_WEIGHT * excess / (over_third_clusters(weights) + 1)).clip(-OTHERS_MOST, OTHERS_MOST)
+    correction = (OTHERS_WEIGHT * excess / (over_third_clusters(weights) + 1)).clip(-OTHERS_MOST, OTHERS_MOST)
+    return correction * min(FEW_CLUSTERS / len(seconds), 1)

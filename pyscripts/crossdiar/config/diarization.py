@@ -141,6 +141,7 @@ class AdaptationConfig(TrainingConfig):
 
 class DecodingConfig(Section):
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    overlap_threshold: Annotated[float, Field(gt=0, lt=1)] | None = optional(None)  # a lower one, for a second speaker
     median_frames: Annotated[int, Field(ge=1, le=101)] = 5
     bridge_seconds: NonNegativeFloat = 0
     min_speech_seconds: Annotated[float, Field(ge=0, le=10)] = optional(0.0)

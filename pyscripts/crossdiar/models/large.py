@@ -15,7 +15,9 @@ from crossdiar.config.verification import SpeakerModelConfig
 from crossdiar.models import campplus, hub, pyannet
 
 FEATURES = FeatureConfig(sample_rate=pyannet.SAMPLE_RATE, num_bins=80)
-DECODING = DecodingConfig(threshold=0.55, median_frames=1, bridge_seconds=0.9, min_speech_seconds=0.1)
+DECODING = DecodingConfig(
+    threshold=0.55, overlap_threshold=0.45, median_frames=5, bridge_seconds=0.9, min_speech_seconds=0.1
+)
 LINKING = LinkingConfig(window_seconds=10, hop_seconds=5)
 # Its maker floors the features at a fixed level, which for speech of usual loudness is about this depth.
 EMBEDDING = SpeakerModelConfig(backbone="campplus", channels=128, normalization="mean", depth_db=60)

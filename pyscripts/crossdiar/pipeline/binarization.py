@@ -27,6 +27,8 @@ def binarize(
     longest_gap = int(config.bridge_seconds * rate + 1e-6)
     least_speech = math.ceil(config.min_speech_seconds * rate - 1e-6)
     active = values > config.threshold
+    if config.overlap_threshold:
+        active |= (values > config.overlap_threshold) & active.any(1, keepdims=True)
     if config.decoder == "k2":  # it decodes each speaker alone, and would fill a pause in which another talks
         anothers = ~active & active.any(1, keepdims=True)
         active = best_activity(values, least_speech, longest_gap + 1, config.switch_cost, config.threshold) & ~anothers

@@ -10,7 +10,7 @@ from crossdiar.core.activity import ranges
 from crossdiar.pipeline.chunks import Chunks
 from crossdiar.pipeline.segmentation import Segmentation, talking_alone
 
-SURE_SPEECH = 0.9
+DOUBTFUL, SURE = 0.6, 0.9  # a chunk's mean activity
 TOUCHING_SECONDS, NEAR_SECONDS = 0.1, 3  # the gaps between chunks that follow each other
 # How much a chunk's neighbour counts: the same local speaker with no pause, the same after a pause, and another.
 TOUCHING_WEIGHT, NEAR_WEIGHT, OTHER_WEIGHT = 1.0, 0.6, -0.3
@@ -36,16 +36,14 @@ def gather_evidence(segmentation: Segmentation, chunks: Chunks) -> Evidence:
     local = _local_seconds(segmentation, chunks)
     speakers = segmentation.activity.shape[2]
     neighbours = _neighbours(chunks, local, speakers, segmentation.windows.frame_rate)
-    return Evidence(
-        weights.astype(np.float32), _sure(segmentation, chunks), local, speakers, neighbours, _overlaps(chunks, weights)
-    )
-
-
-def _sure(segmentation: Segmentation, chunks: Chunks) -> np.ndarray:
     frame, chunk = ranges(chunks.start, chunks.end)
-    window = chunks.window[chunk]
-    speech = segmentation.activity[window, frame - segmentation.windows.starts[window]].sum(1).clip(max=1)
-    return np.bincount(chunk, speech) > SURE_SPEECH * (chunks.end - chunks.start)
+    activity = segmentation.activity[chunks.window[chunk], frame - segmentation.windows.starts[chunks.window[chunk]]]
+    anyone, own = (
+        np.bincount(chunk, each) / (chunks.end - chunks.start)
+        for each in (activity.sum(1).clip(max=1), activity[np.arange(len(chunk)), chunks.speaker[chunk]])
+    )
+    overlaps = _overlaps(chunks, weights, certainty=((own - DOUBTFUL) / (SURE - DOUBTFUL)).clip(0, 1))
+    return Evidence(weights.astype(np.float32), anyone > SURE, local, speakers, neighbours, overlaps)
 
 
 def _local_seconds(segmentation: Segmentation, chunks: Chunks) -> sparse.csr_array:
@@ -72,9 +70,9 @@ def _neighbours(chunks: Chunks, local: sparse.csr_array, speakers: int, frame_ra
     return sparse.diags_array([weights, weights], offsets=[1, -1], shape=(len(gaps) + 1,) * 2, format="csr")
 
 
-def _overlaps(chunks: Chunks, weights: np.ndarray) -> sparse.csr_array:
+def _overlaps(chunks: Chunks, weights: np.ndarray, certainty: np.ndarray) -> sparse.csr_array:
     middles, reach = (chunks.start + chunks.end) / 2, (chunks.end - chunks.start).max() / 2
     other, chunk = ranges(np.searchsorted(middles, chunks.start - reach), np.searchsorted(middles, chunks.end + reach))
     frames = np.minimum(chunks.end[chunk], chunks.end[other]) - np.maximum(chunks.start[chunk], chunks.start[other])
     shares = frames.clip(min=0) / (chunks.end - chunks.start)[chunk] * (weights[other] > weights[chunk])
-    return sparse.csr_array((shares, (chunk, other)), (len(weights),) * 2, np.float32)
+    return sparse.csr_array((shares * certainty[chunk], (chunk, other)), (len(weights),) * 2, np.float32)

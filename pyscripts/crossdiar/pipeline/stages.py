@@ -15,6 +15,7 @@ from crossdiar.core.result import Diarization, numbered_speakers
 from crossdiar.core.vectors import unit
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.choice import Model
+from crossdiar.pipeline.babble import without_babble
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.chunks import Chunks, cut_chunks, join_chunks
 from crossdiar.pipeline.clustering import cluster
@@ -83,7 +84,7 @@ class Stages:
 
     def segment_block(self, block: Block) -> tuple[Segmentation, Chunks, np.ndarray]:
         assert self.extractor
-        segmentation = self.segmenter(block)
+        segmentation = without_babble(self.segmenter(block), block, self.extractor.fbank)
         chunks, times = cut_chunks(segmentation, self.extractor.fbank.frame_rate)
         return segmentation, chunks, embed_chunks(self.extractor, block, times)
 

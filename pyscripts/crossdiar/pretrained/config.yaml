@@ -17,7 +17,7 @@ model:
   dropout: 0.0
 decoding:
   threshold: 0.3
-  median_frames: 1
+  median_frames: 5
   bridge_seconds: 1.0
   min_speech_seconds: 0.3
   window_seconds: 600.0

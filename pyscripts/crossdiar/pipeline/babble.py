@@ -1,0 +1,39 @@
+"""Tell the murmur of a crowd from speech. Segmenters take it for one or two people who never stop."""
+
+import numpy as np
+
+from crossdiar.data.fbank import NATS_PER_DB, Fbank
+from crossdiar.pipeline.segmentation import Segmentation
+from crossdiar.pipeline.windows import Block
+
+SHORTEST_SECONDS = 13  # more than one window
+MOST_PAUSE, MOST_CLEAR = 0.1, 0.5  # shares of the frames: with nobody, and with one speaker beyond doubt
+MOST_RANGE_DB = 12  # real talk, even with much overlap, ranges over 17 dB or more
+LOWEST_HZ, HIGHEST_HZ, BANDS, STEP_SECONDS = 150, 2000, 3, 0.1
+
+
+def without_babble(segmentation: Segmentation, block: Block, fbank: Fbank) -> Segmentation:
+    """Silence a block that has no pause, seldom one clear speaker, and a level that hardly moves.
+
+    A single window is too little to go by, as talk in heavy noise has such moments too.
+    """
+    activity, counts = segmentation.activity, segmentation.activity.sum(2)
+    is_clear = 2 * activity.max(2) - counts > 0.8
+    if (
+        len(block.signal) < SHORTEST_SECONDS * block.rate
+        or (counts < 0.5).mean() > MOST_PAUSE
+        or is_clear.mean() > MOST_CLEAR
+    ):
+        return segmentation
+    if _level_range_db(block.features(fbank).cpu().numpy(), fbank) > MOST_RANGE_DB:
+        return segmentation
+    return segmentation._replace(activity=np.zeros_like(activity))
+
+
+def _level_range_db(features: np.ndarray, fbank: Fbank) -> float:
+    """(frames, bins) -> how far the level moves, in the band of speech in which it moves most."""
+    step = round(STEP_SECONDS * fbank.frame_rate)
+    hertz = fbank.mel_weights.argmax(0).cpu().numpy() * fbank.config.sample_rate / fbank.fft_size
+    energies = np.exp(features[: len(features) // step * step, (hertz > LOWEST_HZ) & (hertz < HIGHEST_HZ)])
+    bands = np.array_split(energies.reshape(-1, step, energies.shape[1]).mean(1), BANDS, axis=1)
+    return max(float(np.ptp(np.percentile(np.log(band.sum(1)), [20, 95]))) for band in bands) / NATS_PER_DB
