@@ -20,8 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from crossdiar.models.choice import open_model
-    from crossdiar.pipeline.tuning import tune
+    from crossdiar.pipeline.fsa_tuning import tune_fsa
+    from crossdiar.pipeline.tuning import fixed_by, tune
 
     model = open_model(args.model)
     own = Config(**model.config.model_dump(include={"decoding", "linking"}))
     tune(model, args.dev, config_of(args, own), args.out, args.set)
+    tune_fsa(args.out, args.dev, config_of(args, own), fixed_by(args.set, model))
