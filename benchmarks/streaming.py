@@ -35,7 +35,7 @@ Found = Mapping[str, Sequence[Turn]]
 
 def accuracy(args: argparse.Namespace) -> None:
     folders = [open_folder(path.absolute()) for path in args.folders]
-    folders = [each.subset(sorted(each.audio)[: args.talks]) if each.simulated else each for each in folders]
+    folders = [each.subset(sorted(each.audio)[args.talks]) if each.simulated else each for each in folders]
     rows = []
     for model in args.models:
         run: Callable[[DataFolder], dict[str, Found]] = partial(_diart, args.latencies)
@@ -106,6 +106,10 @@ def speed(args: argparse.Namespace) -> None:
     print(tabulate(rows, headers, "github", floatfmt=".0f"))
 
 
+def _slice(text: str) -> slice:
+    return slice(*map(int, text.split(":")))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run.sh streaming", description=__doc__)
     jobs = parser.add_subparsers(required=True)
@@ -113,7 +117,9 @@ def main() -> None:
     job.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     job.add_argument("--models", nargs="+", default=["large", "included"], help="also a model folder, or diart")
     job.add_argument("--latencies", nargs="+", type=float, default=[2])
-    job.add_argument("--talks", type=int, metavar="N", help="take only the first N of a simulated folder")
+    job.add_argument(
+        "--talks", type=_slice, default=slice(None), metavar="A:B:STEP", help="of a simulated folder, as Python slices"
+    )
     (job := jobs.add_parser("speed")).set_defaults(run=speed)
     job.add_argument("folder", type=Path)
     job.add_argument("--model", default="included")

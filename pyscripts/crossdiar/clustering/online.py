@@ -10,7 +10,8 @@ from crossdiar.clustering.distances import cluster_distances
 from crossdiar.clustering.labels import Evidence, membership, renumbered
 from crossdiar.core.vectors import unit
 
-SMOOTHING, OVERLAP_COST = 0.3, 0.5  # as in `refined`, where the centroids are surer
+SMOOTHING, OVERLAP_COST = 0.2, 0.5  # as in `refined`
+NOISE_SECONDS = 1  # a centroid of little speech is noisy and so less like any chunk, which the scores make up for
 NEW_SECONDS = 0.5  # of clean speech, before someone can be a new speaker
 NEW_MARGIN = 0.1  # by which a new speaker must be farther from all others than two clusters need to be
 STRAY_SECONDS = 3  # a label that was given to less speech than this, and has lost its cluster, may be given again
@@ -44,7 +45,8 @@ def assign(
 
     decided = labels >= 0
     present, clusters = np.unique(labels[decided], return_inverse=True)
-    centroids = unit(membership(clusters, evidence.weights[decided]) @ embeddings[decided])
+    members = membership(clusters, evidence.weights[decided])
+    centroids = unit(members @ embeddings[decided]) * np.sqrt(1 + NOISE_SECONDS / (members.sum(1) + 1))[:, None]
     scores = (embeddings[latest] + SMOOTHING * (evidence.neighbours[latest] @ embeddings)) @ centroids.T
     labels[latest] = present[scores.argmax(1)]
     scores -= OVERLAP_COST * (evidence.overlaps[latest] @ (labels[:, None] == present))

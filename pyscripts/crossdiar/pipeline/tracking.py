@@ -19,6 +19,7 @@ from crossdiar.pipeline.windows import Block, Windows
 
 EDGE_SECONDS = 0.75  # a chunk this near to a window's end may yet grow, and is cut and embedded again in the next
 RECLUSTER_SHARE, RECLUSTER_SECONDS = 0.05, (1, 10)  # of new speech between clusterings: of the memory, within limits
+CHANCE_SHARE = 0.3  # of the offline doubt about small clusters: to wait until a new speaker is sure costs their turns
 SECONDS_FOR_EACH = 15  # of speech for each speaker asked for, before so many clusters are made
 RECENT_SECONDS, CLEAREST_SECONDS = 20, 10  # that an EEND with no embedding is shown again; the latter of each speaker
 
@@ -34,7 +35,8 @@ class ClusterTracker:
     def __init__(self, stages: Stages, count: SpeakerCount) -> None:
         assert stages.extractor and stages.config.linking
         self._stages, self._count = stages, count
-        self._transform, self._linking = stages.extractor.transform, stages.config.linking
+        self._transform, linking = stages.extractor.transform, stages.config.linking
+        self._linking = linking.model_copy(update={"chance_seconds": CHANCE_SHARE * linking.chance_seconds})
         # The agglomerative method's distance is on another scale than that between clusters.
         self._distance = (LinkingConfig() if self._linking.method == "agglomerative" else self._linking).distance
         self._memory = Memory(round(self._linking.hop_seconds * stages.segmenter.frame_rate))
