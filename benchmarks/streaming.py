@@ -54,7 +54,7 @@ def accuracy(args: argparse.Namespace) -> None:
 
 def _ours(diarizer: Diarizer, latencies: Sequence[float], folder: DataFolder) -> dict[str, Found]:
     def streamed(name: str, latency: float) -> list[Turn]:
-        samples, rate = read_audio(folder.audio[name])
+        samples, rate = read_audio(folder.audio[name], diarizer.stages.sample_rate)
         stream = StreamingDiarizer(diarizer, rate, latency)
         return stream.push(samples) + stream.flush()
 
