@@ -25,12 +25,7 @@ class Memory:
     ) -> tuple[Segmentation, Chunks, np.ndarray]:
         """Take a new window, and return what is remembered and then its chunks, as if they were one recording."""
         self._add_window(latest)
-        whole, (chunks, embeddings) = join_segmentations(self._windows), self._plus(chunks, embeddings)
-        return (
-            whole,
-            chunks._replace(window=_first_over(whole.windows.starts + whole.windows.frames, chunks)),
-            embeddings,
-        )
+        return join_segmentations(self._windows), *self._plus(chunks, embeddings)
 
     def add(self, chunks: Chunks, embeddings: np.ndarray, labels: np.ndarray, end: int) -> float:
         """Remember what lies before the frame `end` of the latest window's chunks, and return its seconds."""
@@ -48,22 +43,23 @@ class Memory:
         return float(added.alone.sum())
 
     def _add_window(self, latest: Segmentation) -> None:
-        """It takes the place of the one before, if it lies over that one's chunks and leaves no more than a hop."""
+        """It takes over the chunks of the one before, if it lies over them and leaves no more than a hop."""
         (start,), _, frames, _ = latest.windows
-        starts = np.array([each.windows.starts[0] for each in self._windows], int)
-        owners = _first_over(starts + frames, self._chunks)
-        needed = np.isin(np.arange(len(starts)), owners)
-        if len(starts) and (self._chunks.start[owners == len(starts) - 1] >= start).all():
-            needed[-1] &= len(starts) > 1 and start - starts[-2] > self._hop
-        self._windows = [*(_padded(self._windows[each], frames) for each in np.flatnonzero(needed)), latest]
+        starts, chunks = [each.windows.starts[0] for each in self._windows], self._chunks
+        moved = chunks.window == len(starts) - 1
+        if moved.any() and (chunks.start[moved] >= start).all() and start - [0, *starts][-2] <= self._hop:
+            earlier = self._windows[-1].activity[0, start - starts[-1] :]
+            same_speaker = (earlier.T @ latest.activity[0, : len(earlier)]).argmax(1)
+            chunks.window[moved], chunks.speaker[moved] = len(starts), same_speaker[chunks.speaker[moved]]
+        needed, numbers = np.unique(np.append(chunks.window, len(starts)), return_inverse=True)
+        self._windows = [*(_padded(self._windows[each], frames) for each in needed[:-1]), latest]
+        self._chunks = chunks._replace(window=numbers[:-1])
 
     def _plus(self, chunks: Chunks, embeddings: np.ndarray) -> tuple[Chunks, np.ndarray]:
+        """The remembered ones, and then these of the latest window."""
+        chunks = chunks._replace(window=np.full(len(chunks.window), len(self._windows) - 1))
         joined = Chunks(*map(np.concatenate, zip(self._chunks, chunks, strict=True)))
         return joined, np.concatenate([self.embeddings.reshape(-1, embeddings.shape[1]), embeddings])
-
-
-def _first_over(window_ends: np.ndarray, chunks: Chunks) -> np.ndarray:
-    return np.searchsorted(window_ends, chunks.end)
 
 
 def _select(chunks: Chunks, which: np.ndarray) -> Chunks:
