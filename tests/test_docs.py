@@ -54,7 +54,10 @@ def home(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("adaptation", "commands", "diarize", "scoring", "verification"))],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("adaptation", "commands", "diarize", "scoring", "streaming", "verification")),
+    ],
 )
 def test_the_examples_run(page, home, capsys):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace(" && ", "\n").splitlines()

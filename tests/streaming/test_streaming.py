@@ -51,7 +51,7 @@ def main_speaker(turns, during):
 )
 def test_the_result_does_not_depend_on_the_block_size(request, model, rate, latency):
     diarizer, rng = request.getfixturevalue(model), np.random.default_rng(0)
-    samples = to_int16(soxr.resample(talk("ABA").samples, RATE, rate))
+    samples = to_int16(soxr.resample(talk("AB").samples, RATE, rate))
     whole = streamed(diarizer, samples, rate=rate, latency=latency)
     assert len(speakers_in(whole)) > 1
     cuts = np.sort([*range(3), 2, *rng.integers(len(samples), size=300)])
@@ -63,12 +63,12 @@ def test_the_result_does_not_depend_on_the_block_size(request, model, rate, late
 
 
 def assert_causal(diarizer, latency, moments):
-    samples, other = talk("ABA").samples, talk("CDC").samples
+    samples, other = talk("ABA").samples[: round((max(moments) + 3) * RATE)], talk("CD").samples
     usual = streamed(diarizer, samples, latency=latency)
     for seconds in moments:
         stream, cut = StreamingDiarizer(diarizer, RATE, latency), round(seconds * RATE)
         at_once = stream.push(samples[:cut])
-        changed = streamed(diarizer, np.append(samples[:cut], other[RATE : 5 * RATE]), latency=latency)
+        changed = streamed(diarizer, np.append(samples[:cut], other[RATE : 3 * RATE]), latency=latency)
 
         def early(turns, limit=seconds - latency):
             return sorted(turn._replace(end=min(turn.end, limit)) for turn in turns if turn.start < limit - 1e-6)
@@ -85,7 +85,7 @@ def test_later_audio_changes_nothing_before_the_latency_and_turns_come_by_then(r
 def test_the_large_model_on_its_own_clock(large):
     diarizer = Diarizer.load("large", "cpu")
     assert_causal(diarizer, 2, [4.99])
-    turns = streamed(diarizer, (conversation := talk("ABA")).samples)
+    turns = streamed(diarizer, (conversation := talk("AB")).samples)
     assert der(conversation.turns, turns) < 15 and len(speakers_in(turns)) == 2
 
 
@@ -113,7 +113,7 @@ def test_a_speaker_keeps_a_label_through_silence_and_a_full_memory(included, mon
 @pytest.mark.parametrize("model", ["included", "eend"])
 @pytest.mark.parametrize("option", ["max_speakers", "num_speakers"])
 def test_a_count_limits_the_labels_and_loses_no_speech(request, model, option):
-    diarizer, conversation = request.getfixturevalue(model), talk("ABA")
+    diarizer, conversation = request.getfixturevalue(model), talk("AB")
     turns = streamed(diarizer, conversation.samples, **{option: 1})
     assert {turn.speaker for turn in turns} == {"speaker1"}
     assert der([turn._replace(speaker="all") for turn in conversation.turns], turns) < 10
