@@ -29,4 +29,4 @@ training:
   batch_size: 24
   chunk_seconds: 12
 adaptation: {epochs: 5, learning_rate: 0.0005, warmup_steps: 10, average_last: 1}
-decoding: {threshold: 0.3, median_frames: 5, bridge_seconds: 1, min_speech_seconds: 0.3} # where tuning starts
+decoding: {threshold: 0.25, median_frames: 5, bridge_seconds: 1, min_speech_seconds: 0.3} # where tuning starts

@@ -16,7 +16,7 @@ model:
   kernel: 15
   dropout: 0.0
 decoding:
-  threshold: 0.3
+  threshold: 0.25
   median_frames: 5
   bridge_seconds: 1.0
   min_speech_seconds: 0.3
