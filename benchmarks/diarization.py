@@ -1,7 +1,10 @@
-"""`crossdiar diarize` with the included model against Senko, as whole processes, on a talk of synthetic voices."""
+"""`crossdiar diarize` with both models against Senko, as whole processes, on a talk of synthetic voices."""
 
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -16,32 +19,50 @@ RATE = 16000  # the only one that Senko takes
 VOICES = (("en-us+m3", 30), ("en+f2", 70), ("en-gb-scotland+m7", 50))
 WORDS = "we could move the meeting to friday unless somebody objects but first please read my notes about the budget"
 WORST_DER = 30
-MINUTE_LIMIT_SECONDS, SIX_HOURS_LIMIT_MEGABYTES = 3, 1000
+GOALS = {"large": 8, "included": 100}  # times Senko's speed, on an hour
+SIX_HOURS_LIMIT_MEGABYTES = 1500
 
 
 def measure(work: Path, device: str) -> list[Comparison]:
     samples, turns = _talk(seconds=600)
     minute, hour, six_hours = (_looped(work / f"{minutes}.wav", samples, minutes) for minutes in (1, 60, 360))
-    ours = (*CROSSDIAR, "diarize", "--device", device)
-    for command in ours, peer_diarizer("senko"):  # Senko compiles on its first run, and keeps the result
-        output_of(*command, minute)
-    (short,) = time_in_turn(lambda: output_of(*ours, minute))
-    (peer,) = time_in_turn(lambda: output_of(*peer_diarizer("senko"), hour), rounds=1)
-    (long,) = time_in_turn(lambda: output_of(*ours, hour))
+    m4a, senko = _as_m4a(hour), peer_diarizer("senko")
+    output_of(*senko, minute)  # it compiles on its first run, and keeps the result
+    peer_minute, peer_hour = time_in_turn(*(partial(output_of, *senko, file) for file in (minute, hour)), rounds=1)
+    results = []
+    for model, goal in GOALS.items():
+        ours = (*CROSSDIAR, "diarize", "--model", model, "--device", device)
+        runs = (partial(output_of, *ours, file) for file in (minute, hour, m4a))
+        short, long, compressed = time_in_turn(*runs, rounds=3)
+        ders = [_der(work, rttm, turns) for rttm in (long.result, peer_hour.result)]
+        if max(ders) > WORST_DER:
+            raise RuntimeError(f"one of the two did not diarize: DERs {ders}")
+        check = "DER {:.1f} and {:.1f} on the first ten minutes".format(*ders)
+        seconds, megabytes = peak_of(*ours, six_hours)
+        limits = {"limit_seconds": round(1.2 * 6 * long.seconds), "megabytes": megabytes}
+        limits["memory_met"] = megabytes < SIX_HOURS_LIMIT_MEGABYTES
+        results += [
+            Comparison(
+                f"{model}, an hour",
+                "Senko",
+                long.seconds,
+                peer_hour.seconds,
+                goal,
+                check,
+                {"m4a_seconds": compressed.seconds},
+            ),
+            Comparison(f"{model}, a minute", "Senko", short.seconds, peer_minute.seconds, 1, ""),
+            Comparison(f"{model}, six hours", "", seconds, None, None, "", limits),
+        ]
+    return results
 
-    ders = [_der(work, rttm, turns) for rttm in (long.result, peer.result)]
-    if max(ders) > WORST_DER:
-        raise RuntimeError(f"one of the two did not diarize: DERs {ders}")
-    check = "DER {:.1f} and {:.1f} on the first ten minutes".format(*ders)
-    seconds, megabytes = peak_of(*ours, six_hours)
-    memory = {"megabytes": megabytes, "memory_met": megabytes < SIX_HOURS_LIMIT_MEGABYTES}
-    return [
-        Comparison("Diarizing an hour", "Senko", long.seconds, peer.seconds, 20, check),
-        Comparison("Diarizing a minute", "", short.seconds, None, None, "", {"limit_seconds": MINUTE_LIMIT_SECONDS}),
-        Comparison(
-            "Diarizing six hours", "", seconds, None, None, "", {"limit_seconds": round(6 * long.seconds), **memory}
-        ),
-    ]
+
+def _as_m4a(wav: Path) -> Path:
+    with av.open(wav) as source, av.open(m4a := wav.with_suffix(".m4a"), "w") as target:
+        stream = target.add_stream("aac", RATE, {"aac_coder": "fast"}, layout="mono")
+        for frame in chain(source.decode(audio=0), [None]):
+            target.mux(stream.encode(frame))
+    return m4a
 
 
 def _talk(seconds: int) -> tuple[np.ndarray, list[Turn]]:

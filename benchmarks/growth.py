@@ -26,21 +26,21 @@ COMMANDS = {
     "pretrain": "pretrain --source {at}/fbank --out {at}/eend --config small --set training={steps}",
     "probe": "probe {at}/eend --source {at}/plans --target {at}/fbank --out {at}/probe",
     "train": "train backbone --speech {at}/speech --out {at}/tdnn --config tdnn --set verification.training={steps}",
-    "diarize": "diarize {at}/calls -o {at}/found.rttm",
+    "diarize": "diarize {at}/calls --model included -o {at}/found.rttm",
     "score": "score -r {at}/calls/rttm -s {at}/found.rttm -b {at}/calls/rttm",
-    "tune": "tune --model pyscripts/crossdiar/pretrained --dev {at}/fbank --out {at}/tuned",
-    "adapt": "adapt --target {at}/calls --labels none --out {at}/adapted",
-    "embed": "embed {at}/calls -o {at}/calls.ark",
+    "tune": "tune --model included --dev {at}/fbank --out {at}/tuned",
+    "adapt": "adapt --model included --target {at}/calls --labels none --out {at}/adapted",
+    "embed": "embed {at}/calls --model included -o {at}/calls.ark",
     "domains": "domains training {at}/heard --speech {at}/speech --noise {at}/noise "
     "--devices {at}/rirs --rirs {at}/rirs",
     "trials": "trials {at}/heard {at}/trials",
-    "verify": "verify --trials {at}/trials/lists/all --data {at}/heard",
+    "verify": "verify --trials {at}/trials/lists/all --data {at}/heard --model included --assume-speech",
 }
 PYTHON = {
     "Diarizer": "from crossdiar import Diarizer as Model",
     "Embedder": "from crossdiar import Embedder as Model",
 }
-_ON_EACH_FILE = "; import pathlib, sys; list(map(Model.load(), pathlib.Path(sys.argv[1]).glob('*.wav')))"
+_ON_EACH_FILE = "; import pathlib, sys; list(map(Model.load('included'), pathlib.Path(sys.argv[1]).glob('*.wav')))"
 
 
 def measure(work: Path, _device: str) -> list[Comparison]:
