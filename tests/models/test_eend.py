@@ -124,7 +124,7 @@ def test_a_moved_model_loads_and_names_no_path(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("config.yaml", b"format: 1", b"format: 2", "has format 2"),
+        ("config.yaml", b"format: 2", b"format: 3", "has format 3"),
         ("config.yaml", b"width: 16", b"width: 32", "not the weights"),
         ("model.safetensors", b'"dtype"', b"", "damaged"),
     ],

@@ -21,7 +21,6 @@ from talks import talk
 from toys import RATE
 
 MARGIN = 1  # of DER, in points: a frame here and there
-MERGES_TWO = pytest.mark.xfail(strict=True, reason="worse than the release: A and C are now within its stored distance")
 
 
 def released(name, path):
@@ -41,8 +40,7 @@ def released(name, path):
     ("name", "is_dull", "embedding", "released_ders"),
     [
         ("whitened", False, "TDNN", {"ABAB": 0, "ABCABC": 0}),
-        ("whitened", True, "TDNN", {"ABAB": 0}),
-        pytest.param("whitened", True, "TDNN", {"ABCABC": 0}, marks=MERGES_TWO),
+        ("whitened", True, "TDNN", {"ABAB": 0, "ABCABC": 0}),
         ("domains", False, "TDNN", {"ABAB": 0, "ABCABC": 0}),
         ("domains", True, "TDNN", {"ABAB": 0, "ABCABC": 33.47}),
         ("onnx", False, "embedding.onnx", {"ABAB": 3.02, "ABCABC": 41.02}),

@@ -10,8 +10,7 @@ from torch import nn
 from crossdiar.config import Section, read_yaml, validate, write_yaml
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.model_files import CONFIG_FILE, WEIGHTS, finish_replacing, new_model
-
-FORMAT = 1
+from crossdiar.models.migration import FORMAT, migrated
 
 Saved = TypeVar("Saved", bound=Section)
 
@@ -31,10 +30,10 @@ def read_config_as(saved: type[Saved], path: Path) -> Saved:
     finish_replacing(path)
     if not ((path / CONFIG_FILE).is_file() and (path / WEIGHTS).is_file()):
         raise CrossdiarError(f"{path}: not a model folder, which has {CONFIG_FILE} and {WEIGHTS}")
-    values = read_yaml(path / CONFIG_FILE)
+    values = migrated(read_yaml(path / CONFIG_FILE))
     if values.get("format") != FORMAT:
         raise CrossdiarError(
-            f"{path / CONFIG_FILE}: has format {values.get('format')}, and this crossdiar reads {FORMAT}"
+            f"{path / CONFIG_FILE}: has format {values.get('format')}, and this crossdiar reads 1 to {FORMAT}"
         )
     if ("kind" in values) != ("kind" in saved.model_fields):
         found, wanted = ("speaker", "diarization") if "kind" in values else ("diarization", "speaker")

@@ -1,12 +1,14 @@
-format: 1
+format: 2
 provenance:
   method: pretrain
   target_labels: false
   tuned_on: simulated-dev, sarawak-part1, ami-clips
+  dev_der: null
 features:
   sample_rate: 8000
   num_bins: 80
 model:
+  architecture: bsac
   num_speakers: 3
   channels: 16
   width: 128
@@ -17,11 +19,16 @@ model:
   dropout: 0.0
 decoding:
   threshold: 0.25
+  overlap_threshold: null
   median_frames: 5
   bridge_seconds: 1.0
   min_speech_seconds: 0.3
+  decoder: threshold
+  switch_cost: 1.0
   window_seconds: 600.0
 linking:
+  method: refined
+  num_speakers: null
   window_seconds: 12.0
   hop_seconds: 9.0
   distance: 0.24
@@ -52,4 +59,8 @@ adaptation:
   target_share: 0.5
   domain_weight: 0.02
   domain_ramp: 1.0
+  head_rate_factor: 1.0
   pooling: attentive
+domains: []
+adapters: null
+signature: null

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 kind: speaker
 features:
   sample_rate: 8000
@@ -16,4 +16,7 @@ model:
 domains: []
 classifier: null
 adapters: null
+whitenings: 0
 threshold: 0.8
+distance: 0.24
+utterance_depth_db: null
