@@ -13,7 +13,8 @@ from scipy.signal import butter, lfilter
 from crossdiar import Diarizer, pretrained
 from crossdiar.config import Section, read_yaml
 from crossdiar.data.audio import Samples
-from crossdiar.models.folder import PipelineConfig, copy_model
+from crossdiar.models.choice import open_folder
+from crossdiar.models.folder import PipelineConfig, save_with_domains
 from crossdiar.models.speaker_folder import SpeakerConfig
 from crossdiar.scoring.der import diarization_errors
 from onnx_toys import write_onnx_embedding
@@ -77,7 +78,7 @@ def unwritten_in(model):
 
 
 def test_a_saved_model_holds_every_setting_of_itself_its_domains_and_their_embeddings(tmp_path):
-    copy_model(old := released("domains", tmp_path), tmp_path / "new")
+    save_with_domains(tmp_path / "new", *open_folder(old := released("domains", tmp_path)))
     before, after = unwritten_in(old), unwritten_in(tmp_path / "new")
     assert len(before) == 4 and all(before.values())
     assert after == {folder: [] for folder in before}
