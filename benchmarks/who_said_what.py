@@ -1,5 +1,6 @@
 """What a transcript adds to diarizing, and how the time to link recordings grows. Both are in CPU seconds."""
 
+import gc
 import json
 from functools import partial
 from pathlib import Path
@@ -69,7 +70,9 @@ def _linking() -> Comparison:
         return results, len(np.unique(casts))
 
     (few, _), (many, people) = map(recordings, RECORDINGS)
+    gc.disable()  # as timeit does, and the command nearly: a collection goes through all of torch's objects too
     small, large = time_in_turn(partial(same_speakers, few), partial(same_speakers, many))
+    gc.enable()
     found = len({speaker for result in large.result.values() for speaker in result.speakers})
     limit = round(SLACK * small.cpu_seconds * RECORDINGS[1] / RECORDINGS[0], 2)
     check = f"{found} of {people} people; a quarter took {small.cpu_seconds:.2f} s"

@@ -8,7 +8,7 @@ from crossdiar.clustering.labels import membership, renumbered
 from crossdiar.clustering.names import Speakers, scores_of
 
 THRESHOLD = 0.55  # of `scores_of`, chosen on the dev speakers of docs/speakers.md
-NEIGHBOURS, BLOCK_SCORES = 8, 1 << 20
+NEIGHBOURS, BLOCK = 4, 128
 
 
 def link_recordings(centroids: Sequence[np.ndarray], is_stranger: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ def _join_once(speakers: Speakers, recordings: np.ndarray, labels: np.ndarray) -
             group = parents[group]
         return group
 
-    for pair in _near_pairs(groups):
+    for pair in _near_pairs(groups.centroids):
         small, large = sorted(map(root, pair), key=lambda group: sizes[group])
         if present[small].isdisjoint(present[large]):
             one, other = (Speakers(*(field[group : group + 1] for field in groups)) for group in (small, large))
@@ -52,15 +52,17 @@ def _join_once(speakers: Speakers, recordings: np.ndarray, labels: np.ndarray) -
     return renumbered(np.array([root(group) for group in range(len(sizes))])[labels])
 
 
-def _near_pairs(groups: Speakers) -> list[list[int]]:
-    """Best first. Every pair is scored, but by matrix products and a block at a time."""
-    count, found = len(groups.centroids), []
-    for first in range(0, count, step := max(BLOCK_SCORES // count, 1)):
-        scores = scores_of(Speakers(*(field[first : first + step] for field in groups)), groups)
-        rows = np.arange(len(scores))
-        scores[rows, first + rows] = -np.inf
-        nearest = np.argpartition(scores, -min(NEIGHBOURS, count))[:, -NEIGHBOURS:]
-        row, place = np.nonzero(scores[rows[:, None], nearest] >= THRESHOLD)
-        found.append((scores[row, nearest[row, place]], np.column_stack([first + row, nearest[row, place]])))
+def _near_pairs(centroids: np.ndarray) -> list[list[int]]:
+    """Each one's nearest few among the earlier, best first. Only this looks at every pair, by matrix products."""
+    found = []
+    for first in range(0, len(centroids), BLOCK):
+        cosines = centroids[first : first + BLOCK] @ centroids[: first + BLOCK].T
+        rows = np.arange(len(cosines))
+        cosines[:, first:][rows[:, None] <= rows] = -np.inf
+        for _ in range(NEIGHBOURS):
+            nearest = cosines.argmax(1)
+            found.append((cosines[rows, nearest], np.column_stack([first + rows, nearest])))
+            cosines[rows, nearest] = -np.inf
     values, pairs = map(np.concatenate, zip(*found, strict=True))
-    return pairs[np.argsort(-values, kind="stable")].tolist()
+    order = np.argsort(-values, kind="stable")
+    return pairs[order[values[order] >= THRESHOLD]].tolist()  # a score is lower than its cosine
