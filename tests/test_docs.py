@@ -42,6 +42,8 @@ def home(tmp_path, monkeypatch):
     Path("all.uem").write_text("call 1 0 20\n")
     Path("trials.txt").write_text("anna.wav call.wav target\nanna.wav calls/other.wav nontarget\n")
     write_speakers(Path("my-speakers"))
+    Path("words").mkdir()
+    shutil.copy(ROOT / "tests/transcripts/talk.json", "words/call.json")
     shutil.copytree(pretrained.DIARIZATION, "exp/custom/tuned/adapted/target")
 
     Path("presets").mkdir()
@@ -56,7 +58,19 @@ def home(tmp_path, monkeypatch):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("adaptation", "commands", "diarize", "scoring", "streaming", "verification")),
+        *(
+            f"docs/{name}.md"
+            for name in (
+                "adaptation",
+                "commands",
+                "diarize",
+                "scoring",
+                "speakers",
+                "transcripts",
+                "streaming",
+                "verification",
+            )
+        ),
     ],
 )
 def test_the_examples_run(page, home, capsys):
