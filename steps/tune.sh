@@ -9,7 +9,9 @@ help_message="usage: $0 [--cmd LAUNCHER] [--own-settings true] CONFIG MODEL DEV.
 [ $# -ge 4 ] || die "$help_message"
 config=$1 model=$2 devs=("${@:3:$#-3}") out=${!#}
 
-begin_step "$out" --config "$config" --sections decoding linking scoring --inputs "$model" "${devs[@]}" \
+sections=(decoding scoring)
+if [ ! -d "$model" ] || grep -qx 'linking:' "$model/config.yaml"; then sections+=(linking); fi # only with an embedding
+begin_step "$out" --config "$config" --sections "${sections[@]}" --inputs "$model" "${devs[@]}" \
   --options="$(if $own_settings; then echo own; fi)"
 if $own_settings; then
   crossdiar configure --config "$config" --model "$model" "$out/log/config.yaml"
