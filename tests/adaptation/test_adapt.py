@@ -149,6 +149,12 @@ def test_where_tuning_alone_helps_a_domain_gets_only_the_settings(calls, tmp_pat
     assert Diarizer.load(out, domain="my_calls").stages.config.decoding.threshold < 0.9
 
 
+def test_a_wrong_count_of_speakers_does_not_mislead_the_judge(calls, tmp_path):
+    counts = {"plain": [], "wrong": ["--num-speakers", 1]}
+    plain, wrong = (adapt(calls, tmp_path / name, "--method", "self-training", *own) for name, own in counts.items())
+    assert plain.standings[0].der == wrong.standings[0].der
+
+
 def test_a_teachers_method_can_go_without_tuning(calls, tmp_path):
     write_rttm(calls / "ref.rttm", reference(pad=0.9))
     report = adapt(calls, tmp_path / "out", "--method", "matched", "--no-tuning")

@@ -139,7 +139,7 @@ class Contest:
         if not candidates:
             return None
         log.info("comparing the models on %.1f minutes that were held out", seconds_of(target.held_out) / 60)
-        judge = Judge(target, self.teacher, request.num_speakers, self.config.scoring, self.work / "remixed")
+        judge = Judge(target, self.teacher, self.config.scoring, self.work / "remixed")
         models = {START: self.start} | ({TEACHER: self.teacher} if self.plan.teacher else {})
         models |= {name: each.now for name, each in candidates.items()}
         found = {name: judge.assess(name, model, self.start) for name, model in models.items()}

@@ -46,11 +46,10 @@ class Assessment:
 class Judge:
     """By held-out labels where there are any, and else by conversations remixed from the held-out audio."""
 
-    def __init__(
-        self, target: Target, teacher: CachedDiarizer, num_speakers: int | None, scoring: ScoringConfig, work: Path
-    ) -> None:
+    def __init__(self, target: Target, teacher: CachedDiarizer, scoring: ScoringConfig, work: Path) -> None:
+        """The user's count of speakers plays no part. A wrong one would spoil the judge just as it did the training."""
         self.scoring, self.labels, held = scoring, target.held_out_labels, target.held_out
-        self.remixed = remix(held, teach(teacher, held, target.taught, num_speakers), work)
+        self.remixed = remix(held, teach(teacher, held, target.taught, num_speakers=None), work)
         own = teacher.results(held)
         self.reference = {each: target.known.get(each, own[each]) for each in held}
 
