@@ -19,7 +19,9 @@ from crossdiar.pipeline.windows import Block, Windows
 
 EDGE_SECONDS = 0.75  # a chunk this near to a window's end may yet grow, and is cut and embedded again in the next
 RECLUSTER_SHARE, RECLUSTER_SECONDS = 0.05, (1, 10)  # of new speech between clusterings: of the memory, within limits
-CHANCE_SHARE = 0.3  # of the offline doubt about small clusters: to wait until a new speaker is sure costs their turns
+# Of the offline doubt about small clusters, by embedding. To wait until a new speaker is sure costs their first turns,
+# but with less doubt a weaker embedding splits speakers.
+CHANCE_SHARES = {"CAM++": 0.3}
 SECONDS_FOR_EACH = 15  # of speech for each speaker asked for, before so many clusters are made
 RECENT_SECONDS, CLEAREST_SECONDS = 20, 10  # that an EEND with no embedding is shown again; the latter of each speaker
 
@@ -36,7 +38,8 @@ class ClusterTracker:
         assert stages.extractor and stages.config.linking
         self._stages, self._count = stages, count
         self._transform, linking = stages.extractor.transform, stages.config.linking
-        self._linking = linking.model_copy(update={"chance_seconds": CHANCE_SHARE * linking.chance_seconds})
+        chance_seconds = CHANCE_SHARES.get(stages.extractor.name, 1) * linking.chance_seconds
+        self._linking = linking.model_copy(update={"chance_seconds": chance_seconds})
         # The agglomerative method's distance is on another scale than that between clusters.
         self._distance = (LinkingConfig() if self._linking.method == "agglomerative" else self._linking).distance
         self._memory = Memory(round(self._linking.hop_seconds * stages.segmenter.frame_rate))
