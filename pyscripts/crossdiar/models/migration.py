@@ -11,7 +11,7 @@ def migrated(values: dict[str, Any]) -> dict[str, Any]:
     if values.get("format") != 1:
         return values
     linking, provenance = values.get("linking"), values.get("provenance")
-    # Its clustering needed a longer distance after whitening. Today's allows for that by itself.
+    # The longer distance that it stored after whitening was fitted to another clustering, and now merges speakers.
     whitened = isinstance(provenance, dict) and "whitening" in str(provenance.get("method"))
     if (
         whitened
