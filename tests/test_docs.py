@@ -44,7 +44,7 @@ def home(tmp_path, monkeypatch):
     write_speakers(Path("my-speakers"))
     Path("words").mkdir()
     shutil.copy(ROOT / "tests/transcripts/talk.json", "words/call.json")
-    shutil.copytree(pretrained.DIARIZATION, "exp/custom/tuned/adapted/target")
+    shutil.copytree(pretrained.DIARIZATION, "exp/custom/tuned/best")
 
     Path("presets").mkdir()
     Path("presets/small.yaml").write_text(TINY_YAML)

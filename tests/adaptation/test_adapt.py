@@ -228,7 +228,7 @@ def test_each_domain_has_its_own_adapters_and_the_source_keeps_its_results(calls
 def test_a_domains_name_cannot_lead_out_of_the_folder(calls, tmp_path):
     adapt(calls, tmp_path / "out", "--method", "adapters", "--domain", "../../x", status=1)
     shutil.copytree(pretrained.DIARIZATION, model := tmp_path / "model")
-    (model / "config.yaml").write_text((model / "config.yaml").read_text() + "domains: [../x]\n")
+    (model / "config.yaml").write_text((model / "config.yaml").read_text().replace("domains: []", "domains: [../x]"))
     with pytest.raises(CrossdiarError, match="cannot name a domain"):
         Diarizer.load(model)
 
