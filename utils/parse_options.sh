@@ -79,6 +79,8 @@ for ((_option = 0; _option < ${#_options[@]}; _option += 3)); do
   if [[ ${_options[_option]} == --config && -n ${_options[_option + 1]} ]]; then
     _options_file=${_options[_option + 1]}
     [[ -r $_options_file && ! -d $_options_file ]] || _options_fail "$_options_file: cannot read this --config file"
+    [[ ! -f $_options_file || $(<"$_options_file") != *$'\r'* ]] ||
+      _options_fail "$_options_file: has Windows line ends, which would become part of its values; save it with Unix ones"
     [[ $_options_file == */* ]] || _options_file=./$_options_file # or bash would look on PATH first
     # shellcheck source=/dev/null
     . "$_options_file"

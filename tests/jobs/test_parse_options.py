@@ -44,6 +44,12 @@ def test_options_set_variables_and_leave_the_rest(step, words, values):
     assert step(*words).stdout.splitlines() == values
 
 
+def test_a_config_with_windows_line_ends_is_refused(step, tmp_path):
+    (tmp_path / "steps/windows").write_bytes(b"exp=mine\r\n")
+    done = step("--config", "windows")
+    assert done.returncode and "windows: has Windows line ends" in done.stderr
+
+
 def test_a_value_is_never_evaluated(step):
     value = """it's "$HOME" $(echo ran) `echo ran` \\n %s *"""
     assert step("--exp", value).stdout.splitlines()[2] == value

@@ -9,11 +9,11 @@ from pathlib import Path
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text
 from crossdiar.core.turns import Turn
-from crossdiar.data.rttm import parse_seconds
+from crossdiar.data.rttm import composed, parse_seconds
 from crossdiar.data.sources import as_id
 
 # Two times: with fractions or colons, or apart by a tab. TIMIT's transcripts start with two whole numbers and a space.
-_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*((\d+[.,:])+\d+[ \t]|\d+\t)\s*\d[\d.,:]*(\s|$)")
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*((\d+[.,:])+\d+[ \t]|\d([\d.]*E[-+])?\d*\t)\s*\d[\d.,:]*(E[-+]\d+)?(\s|$)")
 _TWO_TIMES = re.compile(rb"\d[.,:]\d+\W{1,3}\d+[.,:]\d")
 _CLOCK_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]?\d(?:\.\d*)?)")
 _NUMBERED = re.compile(r"(?i)(speaker|spk|channel|person|[a-z])?[ _-]?\d*|speaker[ _-]?[a-z]")
@@ -40,7 +40,7 @@ def read_audacity(path: Path) -> list[Turn]:
     turns = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
-            if (fields := line.split()) and fields[0] != "\\" and (turn := _turn_in(fields)):
+            if (fields := _fields_of(line)) and fields[0] != "\\" and (turn := _turn_in(fields)):
                 turns.append(turn)
         except ValueError as error:
             raise CrossdiarError(f"{path}:{number}: {error}") from None
@@ -57,7 +57,13 @@ def read_audacity(path: Path) -> list[Turn]:
         return []
     if nameless := [turn for turn in turns if not turn.speaker]:
         raise CrossdiarError(f"{path}: the label at {nameless[0].start:g} s has no text; give it its speaker's name")
-    return sorted(turn._replace(speaker=as_id(turn.speaker)) for turn in turns)
+    return sorted(turn._replace(speaker=as_id(composed(turn.speaker))) for turn in turns)
+
+
+def _fields_of(line: str) -> list[str]:
+    """Where tabs part the columns, a space within a time such as `1 005,5` does not."""
+    cells = [cell.strip() for cell in line.split("\t") if cell.strip()]
+    return [*cells[:2], *" ".join(cells[2:]).split()] if len(cells) > 2 else line.split()
 
 
 def _are_titles(labels: Sequence[Turn]) -> bool:

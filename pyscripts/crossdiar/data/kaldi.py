@@ -16,7 +16,7 @@ from crossdiar.data.commands import wav_command
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.labels import adopt_segments, read_references, speakers_in
 from crossdiar.data.outputs import claim, clear_output
-from crossdiar.data.rttm import parse_seconds, write_rttm
+from crossdiar.data.rttm import composed, parse_seconds, write_rttm
 from crossdiar.data.sources import AudioSource, label_kind, parse_wav_entry, wav_entry
 from crossdiar.data.uem import read_uem, write_uem
 
@@ -59,7 +59,7 @@ def read_kaldi(path: Path, labels: bool = True) -> DataFolder:
     if not labels:
         return folder
     folder.regions = read_uem(*label_files(path, "uem"), ids=whole)
-    speakers = _read_speakers(path / "utt2spk") if (path / "utt2spk").exists() else {}
+    speakers = read_speakers(path / "utt2spk") if (path / "utt2spk").exists() else {}
     if rttms := label_files(path, "rttm"):
         folder.turns = read_references(rttms)
         known = set(speakers.values())
@@ -124,12 +124,12 @@ def _has_a_speaker_a_segment(speakers: Mapping[str, str], recordings: int) -> bo
     return len(set(speakers.values())) == len(speakers) > MOST_SPEAKERS_HEARD_ONCE * recordings
 
 
-def _read_speakers(path: Path) -> dict[str, str]:
+def read_speakers(path: Path) -> dict[str, str]:
     speakers = read_table(path)
     for utterance, speaker in speakers.items():
         if len(speaker.split()) > 1:
             raise CrossdiarError(f"{path}: {utterance}: expected one speaker id with no spaces, found {speaker!r}")
-    return speakers
+    return {utterance: composed(speaker) for utterance, speaker in speakers.items()}
 
 
 def _read_numbers(path: Path, what: str) -> dict[str, float]:

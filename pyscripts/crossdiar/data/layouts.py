@@ -12,6 +12,7 @@ from crossdiar.data.kaldi import read_kaldi
 from crossdiar.data.labels import read_references
 from crossdiar.data.manifests import find_manifest, read_manifests
 from crossdiar.data.outputs import DATA_FILES, written_files
+from crossdiar.data.rttm import composed
 from crossdiar.data.source_kinds import STDIN, file_source, on_track
 from crossdiar.data.sources import AudioSource, as_id, is_audio, label_kind, name_recordings, walk_files
 from crossdiar.data.uem import read_uem
@@ -46,8 +47,10 @@ def open_folder(path: Path, labels: bool = True) -> DataFolder:
     if not folder.audio:
         raise CrossdiarError(f"{path}: found no recordings; expected audio files, a wav.scp or lhotse manifests")
     if strays := sorted({*folder.turns, *folder.regions} - {*folder.audio}):
+        look_alike = {*map(composed, strays)} & {*map(composed, folder.audio)}
         raise CrossdiarError(
             f"{path}: has labels for {some_of(strays)} but no such audio; its recordings are {some_of(folder.audio)}"
+            + (". Their accents are encoded differently; copy the id from the audio's name" if look_alike else "")
         )
     return folder
 

@@ -18,6 +18,7 @@ from crossdiar.data.commands import as_command, wav_command
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import adopt_segments
 from crossdiar.data.outputs import claim, clear_output
+from crossdiar.data.rttm import composed
 from crossdiar.data.sources import AudioSource, as_id, locate
 from crossdiar.data.uem import join_regions, read_uem, write_uem
 
@@ -28,6 +29,7 @@ _KEYS = {
     "cuts": {"id", "start", "duration", "recording"},
     "supervisions": {"id", "recording_id", "start", "duration"},
 }
+_FAULTS = ValueError, TypeError, KeyError, AttributeError, AssertionError, ArithmeticError, EOFError, gzip.BadGzipFile
 _OPENING_BYTES = 1 << 22  # room for a cut of hours with its supervisions
 
 log = logging.getLogger(__name__)
@@ -94,8 +96,10 @@ def read_manifests(path: Path, labels: bool = True) -> DataFolder:
                 regions[as_id(cut.recording.id)].append((cut.start, cut.end))
                 channels[cut.recording.id].update(_channels_of(cut))
         folder = from_lhotse(recordings, supervisions, path, channels)
-    except (ValueError, TypeError, KeyError, AttributeError, AssertionError, EOFError, gzip.BadGzipFile) as error:
-        raise CrossdiarError(f"{path}: not a lhotse manifest of recordings or of unmixed cuts ({error!r})") from None
+    except _FAULTS as error:
+        raise CrossdiarError(
+            f"{path}: not a lhotse manifest of recordings or of unmixed cuts, or a supervision is faulty ({error!r})"
+        ) from None
     segments, folder.turns = folder.turns, {}
     adopt_segments(folder, segments, {as_id(each.id): each.duration for each in recordings})
     if labels and path.name == "recordings.jsonl.gz" and path.with_name("uem").exists():
@@ -110,8 +114,21 @@ def _channels_of(item: Any) -> list[int]:
 
 
 def _load(kind: Any, path: Path) -> list[Any]:
-    manifest = kind.from_file(path.absolute())  # lhotse would run a name that starts with `pipe:`
-    return [] if manifest is None else list(manifest)  # None stands for an empty one
+    """lhotse's own reader names no line, and refuses the blank lines and the BOM that editors leave."""
+    items, place = [], ""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            if not path.name.removesuffix(".gz").endswith(".jsonl"):
+                return list(kind.from_dicts(json.load(file)))
+            for number, line in enumerate(file, 1):
+                place = f":{number}"
+                items += kind.from_dicts([json.loads(line)]) if line.strip() else []
+    except UnicodeDecodeError:
+        raise CrossdiarError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except _FAULTS as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise CrossdiarError(f"{path}{place}: not a lhotse manifest that can be read ({cause})") from None
+    return items
 
 
 def from_lhotse(
@@ -131,7 +148,7 @@ def from_lhotse(
     channels: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     nameless = set()
     for each in supervisions:
-        name, speaker = as_id(each.recording_id), as_id(str(each.speaker))
+        name, speaker = as_id(each.recording_id), as_id(composed(str(each.speaker)))
         if each.speaker is None:
             nameless.add(name)
         elif each.end > max(each.start, 0):

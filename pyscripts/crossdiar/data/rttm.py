@@ -1,6 +1,7 @@
 """RTTM files, which hold speaker turns."""
 
 import logging
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -55,6 +56,11 @@ def tracks_of(turns: Mapping[str, Sequence[Turn]]) -> Tracks:
         for start, end, speaker in its_turns:
             speakers.setdefault(speaker, []).extend((start, end))
     return tracks
+
+
+def composed(name: str) -> str:
+    """An accent may be part of its letter or follow it, as on macOS. Both spellings are one speaker or domain."""
+    return unicodedata.normalize("NFC", name)
 
 
 def parse_seconds(text: str, what: str) -> float:
@@ -115,7 +121,7 @@ def _turn_in(fields: Sequence[str], whole_confidences: dict[str, str]) -> Turn |
         shifted |= whole_confidences.setdefault(speaker, optional[0]) != optional[0]
     if shifted or speaker.upper() == "<NA>":
         raise ValueError(f"a field is missing or out of place (ids cannot hold spaces); a turn is: {_LAYOUT}")
-    return Turn(start, start + duration, speaker)
+    return Turn(start, start + duration, composed(speaker))
 
 
 @lru_cache

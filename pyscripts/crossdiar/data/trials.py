@@ -58,7 +58,7 @@ def _take_labels(columns: list[list[str]], path: Path) -> np.ndarray:
         meanings = {word: _LABELS.get(word.lower()) for word in dict.fromkeys(columns[place])}
         if None not in meanings.values():
             return np.array([meanings[word] for word in columns.pop(place)], bool)
-    column = columns[0 if columns[0][0] in _LABELS and columns[2][0].lower() not in _LABELS else 2]
+    column = max(columns[2], columns[0], key=lambda words: sum(word.lower() in _LABELS for word in words))
     number, word = next((number, word) for number, word in enumerate(column, 1) if word.lower() not in _LABELS)
     raise CrossdiarError(f"{path}: trial {number} has the label {word[:40]!r}, but a trial is {_LAYOUT}")
 

@@ -12,9 +12,10 @@ import numpy as np
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data.audio import read_audio
 from crossdiar.data.commands import wav_command
-from crossdiar.data.kaldi import read_segment_channels, read_segments, read_table
+from crossdiar.data.kaldi import read_segment_channels, read_segments, read_speakers, read_table
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.outputs import written_files
+from crossdiar.data.rttm import composed
 from crossdiar.data.sources import AudioSource, parse_wav_entry
 
 DOMAINS = "utt2domain"
@@ -67,7 +68,7 @@ def open_utterances(path: Path) -> Utterances:
             raise CrossdiarError(f"{path / 'segments'}: names {some_of(strays)}, which wav.scp lacks")
         found = Utterances(
             {name: Utterance(folder.audio[recording], *span) for name, (recording, *span) in segments.items()},
-            read_table(path / "utt2spk") if (path / "utt2spk").exists() else {},
+            read_speakers(path / "utt2spk") if (path / "utt2spk").exists() else {},
             {name: recording for name, (recording, *_) in segments.items()},
         )
         entries = read_table(path / "wav.scp")
@@ -85,7 +86,11 @@ def open_utterances(path: Path) -> Utterances:
 
 def _read_domains(path: Path, found: Utterances) -> dict[str, str]:
     """Its lines name utterances, files or whole recordings."""
-    table = {found.aliases.get(name, name): " ".join(domain.split()) for name, domain in read_table(path).items()}
+    table = {}
+    for name, domain in read_table(path).items():
+        if "\t" in domain:
+            raise CrossdiarError(f"{path}: {name}: expected one domain, found the columns {domain!r}")
+        table[found.aliases.get(name, name)] = composed(" ".join(domain.split()))
     if strays := sorted(table.keys() - found.audio.keys() - set(found.recordings.values())):
         raise CrossdiarError(f"{path}: names {some_of(strays)}, but the ids here are {some_of(found.audio)}")
     domains = {name: table.get(name, table.get(recording)) for name, recording in found.recordings.items()}
