@@ -4,6 +4,8 @@ import os
 import re
 import shlex
 import shutil
+from argparse import ArgumentParser
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from crossdiar import config, pretrained
 from crossdiar.adaptation import matching, run
 from crossdiar.cli.main import main
+from crossdiar.cli.overview import COMMANDS
 from crossdiar.data.audio import write_audio
 from crossdiar.data.rttm import write_rttm
 from support import ROOT
@@ -85,6 +88,18 @@ def test_the_examples_run(page, home, capsys):
         Path(output).write_text(capsys.readouterr().out)
     for example in blocks(page, "python"):
         exec(example, {"samples": talk("AB").samples})
+
+
+def test_the_help_groups_every_command_and_its_examples_parse(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    everyday, steps = capsys.readouterr().out.partition("everyday commands\n")[2].split("\n\n", 1)
+    examples = [shlex.split(line)[1:] for line in re.findall(r"\$ (.*)", everyday)]
+    assert [name for name, *_ in examples] == re.findall(r"^  (\w+)", everyday, re.MULTILINE) != []
+    assert sorted(re.findall(r"^  (\w+)", everyday + "\n" + steps, re.MULTILINE)) == sorted(COMMANDS)
+    for name, *words in examples:
+        import_module(f"crossdiar.cli.{name}").add_arguments(parser := ArgumentParser())
+        parser.parse_args(words)
 
 
 def anchors(page):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from crossdiar import pretrained
-from crossdiar.cli.main import COMMANDS
+from crossdiar.cli.overview import COMMANDS
 from crossdiar.core.files import write_text
 from crossdiar.data.audio import write_audio
 from crossdiar.models.storage import save_model

@@ -30,18 +30,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="audio or video files, or data folders; - is standard input",
     )
     add("--model", type=model_name, help="large (the default), included, or a model folder")
-    add("--domain", default="auto", metavar="NAME", help="of a model that has adapters, or `source`; default: by ear")
+    add("--domain", default="auto", metavar="NAME", help="of a model that has several; default: the likeliest")
     add("--num-speakers", type=positive, metavar="N", help="how many people talk")
     add("--min-speakers", type=positive, metavar="N", help="how many talk at least")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--channel", type=positive, metavar="N", help="take this channel, counted from 1; default: mix them down")
     add("--track", type=positive, metavar="N", help="take this sound track of a file that has several, from 1")
     add("--channels-are-speakers", action="store_true", help="each channel is one speaker, as in a stereo call")
-    add("--embedding", type=model_name, metavar="MODEL", help="another: large, included, a folder or an ONNX file")
-    add("--decoder", choices=["threshold", "k2"], help="k2 finds the best path through an FSA; default: the model's")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as decoding.bridge_seconds=2")
     add(
-        "--transcript", type=Path, metavar="FILE|DIR", help="a recogniser's JSON, SRT, WebVTT or CTM; a folder, by name"
+        "--embedding",
+        type=model_name,
+        metavar="MODEL",
+        help="another speaker model: large, included, a folder or an ONNX file",
+    )
+    add("--decoder", choices=["threshold", "k2"], help="how turns are made from activity; default: the model's")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as decoding.bridge_seconds=2")
+    add(
+        "--transcript",
+        type=Path,
+        metavar="FILE|DIR",
+        help="a speech recogniser's JSON, SRT, WebVTT or CTM; or a folder of them, named after the recordings",
     )
     add("--speakers", type=Path, metavar="DIR", help="name these people: NAME.wav or NAME/*.wav")
     add("--same-speakers", action="store_true", help="give one person one label in all the recordings")

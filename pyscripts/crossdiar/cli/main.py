@@ -13,47 +13,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crossdiar import __version__
+from crossdiar.cli.overview import COMMANDS, EXAMPLES, list_of_commands
 from crossdiar.cli.writing import rule_of
 from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.core.errors import CrossdiarError, suggestion
 from crossdiar.core.overwriting import writing_by
 from crossdiar.data.commands import allow_commands
 
-COMMANDS = {
-    "diarize": "find who spoke when, and print RTTM",
-    "stream": "diarize live audio, and print each turn once it is final",
-    "adapt": "adapt a model to your recordings, with labels or without",
-    "score": "compare RTTMs: DER, JER and dscore's other columns",
-    "verify": "tell whether recordings are of one speaker; EER and minDCF of a trial list",
-    "embed": "extract speaker embeddings",
-    "download": "fetch the large model's files, for use without a network",
-    "corpus": "turn a known corpus into data folders",
-    "voices": "make the demo's corpus of synthetic speakers",
-    "prepare": "check audio and labels, and write a Kaldi data folder",
-    "split": "hold a dev set out of a data folder",
-    "export": "write a data folder as lhotse manifests",
-    "pack": "decode speech, noises or room responses into a bank for simulation",
-    "generate": "make room responses or noises, for want of real ones",
-    "simulate": "plan SM or SC mixtures",
-    "render": "write planned mixtures out as audio",
-    "fbank": "extract Fbank features into ark and scp files",
-    "pretrain": "train BSAC-EEND, or a baseline, on simulated mixtures",
-    "train": "train a speaker embedding, its domain classifier or its adapters",
-    "tune": "choose a model's decoding settings on a dev set",
-    "bundle": "join an EEND and a speaker model into a model for any number of speakers",
-    "copy": "write a model as a folder of its own, such as large",
-    "report": "score a run's systems, and write results.json and report.html",
-    "probe": "show how far apart models' encoders keep two domains",
-    "best": "name the tuned model with the lowest dev DER",
-    "tables": "score the paper's comparisons, and write its tables",
-    "domains": "simulate verification domains from device and room responses",
-    "trials": "check or make a data folder's trial lists",
-    "evaluate": "score a verification run's systems, and write its table",
-    "configure": "merge and check config files",
-    "record": "tell whether a step's outputs are up to date",
-    "runs": "keep the list of an experiment's tagged runs",
-    "wav": "decode audio to WAV on standard output, for wav.scp pipes",
-}
 OPEN_DATA_FOLDERS = {
     *("diarize", "adapt", "verify", "embed", "corpus", "prepare", "split", "export", "pack", "generate", "fbank"),
     *("pretrain", "train", "tune", "report", "probe", "tables", "trials", "evaluate"),
@@ -64,8 +30,8 @@ def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crossdiar",
         usage="crossdiar COMMAND [options]",
-        description="Speaker diarization that adapts to your own audio.",
-        epilog="commands:\n" + "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items()),
+        description="Find who spoke when in a recording, with a model that adapts to your own audio.",
+        epilog=list_of_commands(),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"crossdiar {__version__}")
@@ -94,7 +60,10 @@ def _run(words: list[str]) -> int:
     if name == "score" and "numpy" not in sys.modules:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting numpy's threads costs more than they save here
     command = importlib.import_module(f"crossdiar.cli.{name}")
-    parser = argparse.ArgumentParser(prog=f"crossdiar {name}", description=command.__doc__, allow_abbrev=False)
+    example = f"example: {EXAMPLES[name]}" if name in EXAMPLES else None
+    parser = argparse.ArgumentParser(
+        f"crossdiar {name}", description=command.__doc__, epilog=example, allow_abbrev=False
+    )
     command.add_arguments(parser)
     if name in OPEN_DATA_FOLDERS:
         parser.add_argument(

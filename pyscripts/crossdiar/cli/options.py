@@ -42,7 +42,8 @@ def config_of(args: Namespace, base: Config | None = None) -> Config:
 
 def add_banks(parser: ArgumentParser, needed: Sequence[str], others: Sequence[str]) -> None:
     for kind in (*needed, *others):
-        parser.add_argument(f"--{kind.replace('_', '-')}", type=Path, metavar="BANK", required=kind in needed)
+        option, text = f"--{kind.replace('_', '-')}", "a folder that `crossdiar pack` wrote"
+        parser.add_argument(option, type=Path, metavar="BANK", required=kind in needed, help=text)
     parser.set_defaults(bank_kinds=(*needed, *others))
 
 
@@ -53,7 +54,9 @@ def banks_of(args: Namespace) -> dict[str, "Bank"]:
 
 
 def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    parser.add_argument(
+        "--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto takes a GPU if one works"
+    )
 
 
 def add_speaker_model(parser: ArgumentParser) -> None:
@@ -63,15 +66,17 @@ def add_speaker_model(parser: ArgumentParser) -> None:
         "--domains",
         choices=["known", "predicted"],
         default="known",
-        help="for adapters: a data folder's utt2domain and else the classifier (default), or the classifier alone",
+        help="what tells adapters the domain: utt2domain where it is given (default), or always the classifier",
     )
     add("--assume-speech", action="store_true", help="also embed files in which no speech is found")
-    add("--assume-same-model", action="store_true", help="stored embeddings with no record are of the others' model")
+    add("--assume-same-model", action="store_true", help="trust stored embeddings that do not name their model")
     add_device(parser)
 
 
 def add_job(parser: ArgumentParser, default: Shard | None = WHOLE) -> None:
-    parser.add_argument("--job", type=Shard.parse, default=default, metavar="J/N", help="do only job J of N")
+    parser.add_argument(
+        "--job", type=Shard.parse, default=default, metavar="J/N", help="cut the work into N shares, and do share J"
+    )
 
 
 def add_job_and_join(parser: ArgumentParser) -> None:

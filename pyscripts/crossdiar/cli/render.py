@@ -10,7 +10,7 @@ from crossdiar.simulation.storing import join_rendered, render_shard
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("plans", type=Path)
+    parser.add_argument("plans", type=Path, help="a folder that `crossdiar simulate` wrote")
     add_output_folder(parser, "out")
     add_job_and_join(parser)
 

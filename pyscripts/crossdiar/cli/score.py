@@ -1,5 +1,5 @@
-"""Compare a system's RTTMs with reference RTTMs. The flags, columns and numbers are dscore's, and DER is also split
-into miss, false alarm and confusion."""
+"""Compare a system's turns with the true ones, both as RTTM files. The diarization error rate (DER) is the percentage
+of speech that is missed, invented or given to the wrong speaker. The flags, columns and numbers are dscore's."""
 
 import argparse
 import json

@@ -15,14 +15,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_output_folder(parser, "out", help="its name seeds the set, and starts each mixture's id")
     add_banks(parser, ["speech"], ["noise", "sounds", "rirs", "devices"])
-    add("--turns", type=Path, metavar="RTTM", help="real turn-taking: with it the method is SC, and without it SM")
+    add(
+        "--turns",
+        type=Path,
+        metavar="RTTM",
+        help="real turn-taking to imitate (SC); without it, pauses are random (SM)",
+    )
     add(
         "--size",
         choices=["train", "dev", "test", "target"],
         default="train",
-        help="which of the config's `mixtures` counts",
+        help="the key of the config's `mixtures` that says how many to plan",
     )
-    add("--section", choices=["simulation", "target_simulation"], default="simulation", help="of the config")
+    add(
+        "--section",
+        choices=["simulation", "target_simulation"],
+        default="simulation",
+        help="the config's section to follow",
+    )
     add_config(parser)
 
 

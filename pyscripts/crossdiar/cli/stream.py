@@ -36,13 +36,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rate", type=positive, metavar="HZ", help="the input is 16-bit little-endian mono samples at this rate")
     add("--latency", type=float, default=2, metavar="S", help="how much later audio a decision may use: 0.5 to 10 (2)")
     add("--model", type=model_name, help="large (the default), included, or a model folder")
-    add("--domain", default="auto", metavar="NAME", help="of a model that has adapters, or `source`; default: by ear")
+    add("--domain", default="auto", metavar="NAME", help="of a model that has several; default: the likeliest")
     add("--speakers", type=Path, metavar="DIR", help="people to call by name: NAME.wav or NAME/*.wav")
     add("--num-speakers", type=positive, metavar="N", help="how many people will talk")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--track", type=positive, metavar="N", help="take this sound track of a stream that has several, from 1")
     add("--format", choices=["rttm", "json"], default="rttm", help="JSON is one object a line")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as decoding.bridge_seconds=2")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as decoding.bridge_seconds=2")
     add_device(parser)
 
 

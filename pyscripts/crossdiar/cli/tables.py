@@ -12,7 +12,13 @@ from crossdiar.scoring.report.tables import write_tables
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_output_folder(parser, "exp", metavar="EXP", help="the run's folder")
-    add("--seeds", type=positive, default=3, metavar="N", help="of fine-tuning and DANN (%(default)s)")
+    add(
+        "--seeds",
+        type=positive,
+        default=3,
+        metavar="N",
+        help="how many runs fine-tuning and DANN each have (%(default)s)",
+    )
     add("--dscore", type=Path, metavar="CHECKOUT", help="run dscore too, and fail unless it agrees")
 
 

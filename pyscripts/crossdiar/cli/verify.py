@@ -32,8 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     either("--embeddings", type=Path, metavar="FILE", help="their embeddings, from `crossdiar embed`")
     add_speaker_model(parser)
     add("--cohort", type=Path, metavar="FILE", help="other speakers' embeddings, for adaptive score normalisation")
-    add("--top", type=positive, default=COHORT_TOP, metavar="N", help="of the cohort that count (%(default)s)")
-    add_output_file(parser, "--det", metavar="PICTURE", help="draw the DET curve: .png, .svg or .pdf")
+    add("--top", type=positive, default=COHORT_TOP, metavar="N", help="use the N closest of the cohort (%(default)s)")
+    add_output_file(parser, "--det", metavar="PICTURE", help="draw misses against false alarms: .png, .svg or .pdf")
 
 
 def run(args: Namespace) -> None:

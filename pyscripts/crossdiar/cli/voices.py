@@ -9,7 +9,9 @@ from crossdiar.corpora.demo import write_demo_corpus
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_output_folder(parser, "out")
-    parser.add_argument("--sessions", type=positive, default=1, metavar="N", help="of each target and test speaker")
+    parser.add_argument(
+        "--sessions", type=positive, default=1, metavar="N", help="recordings of each target and test speaker"
+    )
     add_job(parser)
 
 
