@@ -54,10 +54,11 @@ set +m
 stopped=false
 trap 'trap "" TERM INT HUP USR1; stopped=true; "${stop_workers[@]}" || true' TERM INT HUP USR1
 
+# Any signal cuts a wait short, and Slurm's is followed at once by the job's own copy. The workers are then still saving.
+while kill -0 $! 2>/dev/null; do wait $! || true; done
 status=0
 wait $! || status=$?
-if $stopped; then
-  wait $! && exit 0
+if $stopped && ((status != 0)); then
   exit 75 # stopped early, as a single process would say; torchrun says 1 whatever its workers said
 fi
 exit "$status"
