@@ -5,14 +5,14 @@ import json
 import kaldiio
 import numpy as np
 import pytest
-import soxr
 
 from crossdiar import Diarizer
 from crossdiar.cli.main import main
 from crossdiar.data.audio import write_audio
 from crossdiar.scoring.der import diarization_errors
-from talks import VOICES, espeak, talk
+from talks import talk
 from toys import RATE
+from voices import speak
 
 PAIRS = {
     "large": ("large", "large"),
@@ -43,8 +43,8 @@ def test_two_who_take_turns_never_overlap_and_gain_no_talk_time(diarize):
 
 
 def test_a_short_yes_between_anothers_turns_is_found(diarize):
-    opening, monologue = talk("ABAB").samples, talk("AA")
-    yes = soxr.resample(np.trim_zeros(espeak().speak("yes", VOICES["B"][0], 170, VOICES["B"][1], 50)), 22050, RATE) / 2
+    opening, monologue = talk("ABAB").samples, talk("AA", seed=1)  # else it would say the very same words
+    (yes,) = speak([("B", "yes")], RATE)
     samples, at = monologue.samples.copy(), monologue.turns[0].end + 0.3
     samples[round(at * RATE) :][: len(yes[: int(0.4 * RATE)])] += yes[: int(0.4 * RATE)]
     middle = len(opening) / RATE + at + 0.2

@@ -23,6 +23,7 @@ class Espeak:
         self.sample_rate: int = self._library.espeak_Initialize(_SYNCHRONOUS, 1000, bytes(self._data), _DO_NOT_EXIT)
         if self.sample_rate <= 0:
             raise CrossdiarError(f"{self._data}: eSpeak NG could not load its data")
+        self._library.espeak_ng_SetRandSeed(ctypes.c_long(1))  # of the breath noise, which else follows the clock
         self._pieces: list[np.ndarray] = []
         self._callback = _Callback(self._collect)
 
