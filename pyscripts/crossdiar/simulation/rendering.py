@@ -135,14 +135,19 @@ def _through_channel(audio: Tensor, dry: DryAudio) -> Tensor:
 
 
 def _filter(signals: Tensor, responses: Tensor, after: int) -> Tensor:
-    """Convolve by overlap-save, drop the context at both ends, and give each signal its energy back."""
+    """(signals, samples + taps - 1), (signals or 1, taps) -> (signals, samples), each with the energy that it had.
+
+    It convolves by overlap-save. The responses have their peak `after` samples in.
+    """
     taps = responses.shape[1]
     samples = signals.shape[1] - taps + 1
     size = 1 << max(4 * taps - 1, 4095).bit_length()
     hop = size - taps + 1
     blocks = F.pad(signals, (0, -samples % hop)).unfold(1, size, hop)
-    spectra = torch.fft.rfft(blocks).mul_(torch.fft.rfft(responses.float(), size)[:, None])
-    filtered = torch.fft.irfft(spectra)[:, :, taps - 1 :].flatten(1)[:, :samples]
+    # The response goes in as one more block, since MKL takes as long over a lone transform as over eight together.
+    padded_responses = F.pad(responses.float(), (0, size - taps)).expand(len(signals), -1)
+    spectra = torch.fft.rfft(torch.cat([padded_responses[:, None], blocks], dim=1))
+    filtered = torch.fft.irfft(spectra[:, 1:].mul_(spectra[:, :1]))[:, :, taps - 1 :].flatten(1)[:, :samples]
     wanted = torch.linalg.vector_norm(signals[:, taps - 1 - after : -after], dim=1, keepdim=True)
     return filtered.mul_(wanted / torch.linalg.vector_norm(filtered, dim=1, keepdim=True).clamp_min(1e-9))
 
