@@ -80,6 +80,17 @@ def test_a_video_whose_sound_starts_late(diarize):
     assert_turns(diarize(ffmpeg(*VIDEO, "-itsoffset", 5, "-i", "AB.wav", "-ar", 44100, "x.mp4")), (5, 5))
 
 
+def test_an_avi_whose_sound_starts_late(tmp_path):
+    """AVI has no timestamps: players take a late start from the track's header, which FFmpeg always writes as 0."""
+    path = tmp_path / ffmpeg(*VIDEO, "-itsoffset", 5, "-i", "AB.wav", "-c:a", "pcm_s16le", "x.avi")
+    assert delay_of_the_end(path) == 0
+    content = bytearray(path.read_bytes())
+    start_field = content.index(b"auds") + 28
+    content[start_field : start_field + 4] = (5 * RATE).to_bytes(4, "little")
+    path.write_bytes(content)
+    assert delay_of_the_end(path) == 5
+
+
 @pytest.mark.parametrize("ending", ["ts", "mpg", "flv", "mkv"])
 def test_sound_that_starts_later_than_a_decoder_looks(ending, tmp_path):
     video = ("-f", "lavfi", "-i", "color=size=16x16:rate=25:duration=130")
@@ -143,6 +154,18 @@ def test_a_damaged_end_is_named_and_the_rest_kept(diarize, tmp_path, caplog):
     assert end == pytest.approx(len(talk("AB").samples) / RATE, abs=0.1) and 0.3 < end - start < 1
 
 
+@pytest.mark.parametrize("ending", ["ogg", "opus"])
+def test_an_ogg_file_that_is_cut_short_is_named(ending, tmp_path, caplog):
+    path = tmp_path / ffmpeg("-i", "AB.wav", f"x.{ending}")
+    whole = path.read_bytes()
+    last_page = whole.rindex(b"OggS")
+    for size in len(whole) // 2, last_page, last_page + 2, last_page + 10, len(whole) - 1:
+        caplog.clear()
+        path.write_bytes(whole[:size])
+        samples, rate = read_audio(path)
+        assert len(samples) > 3 * rate and f"x.{ending}: is cut short at {len(samples) / rate:.1f} s" in caplog.text
+
+
 def test_a_wav_whose_header_overstates(tmp_path, caplog):
     (tmp_path / "x.wav").write_bytes((tmp_path / "AB.wav").read_bytes()[: 44 + 2 * 3 * RATE])
     assert len(read_audio(tmp_path / "x.wav")[0]) == 3 * RATE and "cut short at 3.0 s" in caplog.text
@@ -168,11 +191,34 @@ def test_joined_files_give_both_speakers(ending, diarize):
     assert_turns(diarize(joined(f"x.{ending}", *parts)))
 
 
-@pytest.mark.parametrize("ending", ["wav", "aiff", "mp3", "aac", "ogg", "ts"])
+@pytest.mark.parametrize("ending", ["wav", "aiff", "mp3", "aac", "ogg", "ts", "m4a", "w64", "caf", "flac"])
 def test_three_joined_files_whose_rates_and_channels_differ(ending, tmp_path):
     forms = [("A.wav", 48000, 1), ("A.wav", 44100, 2), ("B.wav", 32000, 1)]
     parts = [ffmpeg("-i", file, "-ar", rate, "-ac", count, f"{rate}.{ending}") for file, rate, count in forms]
     assert delay_of_the_end(tmp_path / joined(f"x.{ending}", *parts)) == pytest.approx(pause(), abs=0.15)
+
+
+@pytest.mark.parametrize(("first", "second"), [("m4a", "wav"), ("w64", "wav"), ("wav", "m4a"), ("wma", "wma")])
+def test_joined_files_of_other_formats(first, second, tmp_path):
+    path = joined(
+        f"x.{first}",
+        ffmpeg("-i", "A.wav", "-ar", 48000, f"1.{first}"),
+        ffmpeg("-i", "B.wav", "-ar", 48000, f"2.{second}"),
+    )
+    assert delay_of_the_end(tmp_path / path) == pytest.approx(0, abs=0.15)  # codecs pad each part
+
+
+@pytest.mark.parametrize("flags", ["faststart", "frag_keyframe+empty_moov"])
+def test_joined_m4a_files_whose_index_comes_first(flags, tmp_path, caplog):
+    parts = [ffmpeg("-i", f"{name}.wav", "-ar", 48000, "-movflags", flags, f"{name}.m4a") for name in "AB"]
+    assert delay_of_the_end(tmp_path / joined("x.m4a", *parts)) == pytest.approx(0, abs=0.1)
+    assert not caplog.text
+
+
+def test_a_joined_file_with_two_sound_tracks_is_refused(tmp_path):
+    second = ffmpeg("-i", "A.wav", "-i", "B.wav", "-map", 0, "-map", 1, "2.m4a")
+    with pytest.raises(CrossdiarError, match="has 2 sound tracks"):
+        read_audio(tmp_path / joined("x.m4a", ffmpeg("-i", "A.wav", "1.m4a"), second))
 
 
 @pytest.mark.parametrize("remix", ["1 1i", "1 1v-0.7", "0 0 1 1i"])

@@ -146,3 +146,8 @@ def test_scoring_loads_nothing_slow(files):
     loaded = run(sys.executable, "-c", program, "score", *files("A 0-9", "a 0-9")).stdout.split()
     assert "crossdiar.scoring.jer" in loaded
     assert not {"torch", "scipy"} & set(loaded)
+
+
+def test_choosing_a_command_loads_no_numpy():
+    program = "import sys, crossdiar.cli.main; print(*sys.modules)"
+    assert "numpy" not in run(sys.executable, "-c", program).stdout.split()

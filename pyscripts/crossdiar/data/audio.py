@@ -19,6 +19,8 @@ from crossdiar.data.clock import refuse_too_long
 from crossdiar.data.commands import output_of, parse_wav_command
 from crossdiar.data.decoding import Blocks, decode_file
 from crossdiar.data.downmix import Downmix
+from crossdiar.data.file_views import seekable_copy
+from crossdiar.data.samples import as_float
 from crossdiar.data.source_kinds import (
     ArkEntry,
     AudioSource,
@@ -26,10 +28,8 @@ from crossdiar.data.source_kinds import (
     Samples,
     Stream,
     Track,
-    as_float,
     file_source,
     on_track,
-    seekable_copy,
 )
 
 INT16_SCALE = 32768

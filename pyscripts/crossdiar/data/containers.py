@@ -11,7 +11,8 @@ import numpy as np
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.data import clock
 from crossdiar.data.clock import DRIFT_SECONDS, Clock, refuse_too_long
-from crossdiar.data.source_kinds import as_float
+from crossdiar.data.samples import as_float
+from crossdiar.data.source_kinds import SeveralTracks
 
 BLOCK_FRAMES, _LIVE_FRAMES = 1 << 17, 1 << 9
 _COMFORT_NOISE_BYTES = 8  # AMR marks pauses with packets this small, which FFmpeg does not decode
@@ -21,10 +22,6 @@ _TAG = re.compile(rb"ID3[\2-\4]\0.([\0-\x7f]{4})|^\0*(?:TAG|LYRICS)|APETAGEX", r
 _FAR_PROBE = {"analyzeduration": str(3600 * av.time_base), "probesize": str(1 << 29)}
 _LIVE_PROBE = {"analyzeduration": str(av.time_base // 4), "formatprobesize": str(1 << 15), "max_probe_packets": "1"}
 _FLAGS = av.format.Flags
-
-
-class SeveralTracks(CrossdiarError):
-    """A file has more than one sound track, and none was picked."""
 
 
 def open_container(file: IO[bytes], kind: str | None = None, far: bool = False, live: bool = False) -> Any:
@@ -151,7 +148,7 @@ class TrackDecoder:
 
     def _counted(self) -> Iterator[tuple[Any, float | None]]:
         """Bytes that do not decode last as long as others do on average, as for a player that seeks past them."""
-        heard, end, tag_end, is_mp3 = 0, 0, 0, self._container.format.name == "mp3"
+        decoded_bytes, end, tag_end, is_mp3 = 0, 0, 0, self._container.format.name == "mp3"
         for packet, frames in self._packets():
             start, size, timestamp = packet.pos or end, packet.size, None
             if frames is None or (is_mp3 and size > _LARGEST_FRAME):  # the decoder passes over zeros without a word
@@ -163,11 +160,11 @@ class TrackDecoder:
             if not frames or start < tag_end - _LARGEST_FRAME:
                 continue
             lost = start - max(end, tag_end)
-            if heard and (lost > _LARGEST_FRAME or (lost > 0 and self.clock.skipped)):
+            if decoded_bytes and (lost > _LARGEST_FRAME or (lost > 0 and self.clock.skipped)):
                 played = self.clock.position - self._start - self._lost_seconds
-                self._lost_seconds += (seconds := lost * played / heard)
+                self._lost_seconds += (seconds := lost * played / decoded_bytes)
                 timestamp = self.clock.timestamp + seconds
-            heard, end = heard + size, start + size
+            decoded_bytes, end = decoded_bytes + size, start + size
             for frame in frames:
                 yield frame, timestamp
                 timestamp = None

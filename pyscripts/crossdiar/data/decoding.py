@@ -6,14 +6,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, BinaryIO, Literal
+from typing import IO, TYPE_CHECKING, Any, BinaryIO, Literal
 
 import numpy as np
 import soundfile
 
 from crossdiar.core.errors import CrossdiarError
+from crossdiar.data.boundaries import SIGNATURE, SIGNATURE_BYTES, first_file_size, is_ogg_cut_short
 from crossdiar.data.clock import refuse_too_long
-from crossdiar.data.source_kinds import view
+from crossdiar.data.file_views import view
+from crossdiar.data.source_kinds import SeveralTracks
+
+if TYPE_CHECKING:  # FFmpeg is slow to load, and a WAV file does not need it
+    from crossdiar.data.containers import TrackDecoder
 
 BLOCK_FRAMES = 1 << 19
 _PLAIN_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"NIST", b"FORM")
@@ -30,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 def decode_file(file: IO[bytes], name: object, track: int | None = None, offset: int | None = None) -> Blocks:
-    """At least one block, if only an empty one. With an `offset`, only the archive's entry that starts at that byte."""
+    """Yield at least one block, which may be empty. With an `offset`, read only the archive's entry at that byte."""
     reader = _Reader(file, name, track)
     yield from reader.blocks(offset or 0, to_the_end=offset is None)
     for remark in reader.remarks:
@@ -39,8 +44,6 @@ def decode_file(file: IO[bytes], name: object, track: int | None = None, offset:
 
 def holds_audio(path: Path) -> bool:
     """Whether a second of it decodes, or all of it. In any bytes a decoder may find a stray frame."""
-    from crossdiar.data.containers import SeveralTracks
-
     try:
         with path.open("rb") as file:
             reader, seconds = _Reader(file, path, None), 0.0
@@ -86,15 +89,15 @@ class _Reader:
             before = self._seconds
             try:
                 yield from self._part(start, True) if self._kind or self._starts_file(start) else self._samples(start)
-            except CrossdiarError:
-                if self._seconds > before:
+            except CrossdiarError as error:
+                if self._seconds > before or isinstance(error, SeveralTracks):
                     raise
                 if self._view(start).read(4) not in _BARE_TAGS:
                     self._leave_out(start)
                 return
 
-    def _view(self, start: int) -> BinaryIO:
-        return view(self._file, str(self._name), start)
+    def _view(self, start: int, size: int | None = None) -> BinaryIO:
+        return view(self._file, str(self._name), start, start + size if size else self._size)
 
     def _leave_out(self, start: int) -> None:
         self.remarks.append(
@@ -129,7 +132,7 @@ class _Reader:
             self.remarks.append(f"is damaged at {self._seconds:.1f} s, and ends there ({error.error_string})")
 
     def _samples(self, start: int) -> Blocks:
-        """Those that a recorder wrote after it last brought the header up to date."""
+        """The samples that a recorder wrote after it last brought the header up to date."""
         self._rest = None
         if not self._raw:
             self._leave_out(start)
@@ -142,16 +145,16 @@ class _Reader:
 
         from crossdiar.data import containers
 
-        before = self._seconds
+        before, size = self._seconds, first_file_size(self._view(start))
         try:
-            container = containers.open_container(self._view(start), kind)
+            container = containers.open_container(self._view(start, size), kind)
             if containers.may_hide_sound(container):
                 container.close()
-                container = containers.open_container(self._view(start), kind, far=True)
+                container = containers.open_container(self._view(start, size), kind, far=True)
             with container:
                 stream = containers.pick_track(container, self._track, self._name)
                 if containers.states_too_long(container):
-                    with suppress(av.FFmpegError), containers.open_container(self._view(start), kind) as again:
+                    with suppress(av.FFmpegError), containers.open_container(self._view(start, size), kind) as again:
                         containers.refuse_long_container(again, self._name)
                 decoder = containers.TrackDecoder(container, stream, self._name, before)
                 for block, rate in decoder:
@@ -162,21 +165,29 @@ class _Reader:
                         raise CrossdiarError(f"{self._name}: not audio that can be decoded, or damaged throughout")
                     yield np.zeros((0, stream.codec_context.channels), np.float32), stream.codec_context.sample_rate
                 self.remarks += decoder.clock.remarks()
-                if not (to_the_end and (last := decoder.last_packet)):
-                    return
-                end, spare = start + last.pos + last.size, _METADATA_BYTES + _INDEX_BYTES_A_PACKET * decoder.packets
-                if decoder.broke_off:  # as where an Ogg file of other channels follows
-                    self._rest, self._kind = start + last.pos + 1, container.format.name.partition(",")[0]
-                elif container.format.name in ("wav", "aiff"):
-                    self._rest = self._after_metadata(start, end)
-                elif len(container.streams) == 1 and self._size - end > spare:
-                    self._leave_out(end)
+                if size:
+                    self._rest = start + size
+                elif to_the_end and decoder.last_packet:
+                    self._find_rest(start, container, decoder)
         except (av.FFmpegError, OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise CrossdiarError(f"{self._name}: not audio that can be decoded ({cause})") from None
 
+    def _find_rest(self, start: int, container: Any, decoder: "TrackDecoder") -> None:
+        """Once FFmpeg has stopped, note where to go on, or else remark on sound that is lost."""
+        last, kind = decoder.last_packet, container.format.name.partition(",")[0]
+        end, spare = start + last.pos + last.size, _METADATA_BYTES + _INDEX_BYTES_A_PACKET * decoder.packets
+        if decoder.broke_off:  # as where an Ogg file of other channels follows
+            self._rest, self._kind = start + last.pos + 1, kind
+        elif kind in ("wav", "aiff"):
+            self._rest = self._after_metadata(start, end)
+        elif self._starts_file(end) or (len(container.streams) == 1 and self._size - end > spare):
+            self._rest = end
+        elif kind == "ogg" and is_ogg_cut_short(self._view(start)):
+            self.remarks.append(f"is cut short at {self._seconds:.1f} s, before the page that would mark its end")
+
     def _starts_file(self, start: int) -> bool:
-        return self._view(start).read(4) in (*_PLAIN_SIGNATURES, *_BARE_TAGS)
+        return bool(SIGNATURE.match(self._view(start).read(SIGNATURE_BYTES)))
 
     def _after_metadata(self, start: int, end: int) -> int:
         """Step over the chunks that follow the samples: each is a name of four letters, a length, and that much."""

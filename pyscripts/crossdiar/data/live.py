@@ -2,22 +2,17 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import as_mono
+from crossdiar.data.boundaries import SIGNATURE, SIGNATURE_BYTES
 from crossdiar.data.decoding import Blocks
-from crossdiar.data.source_kinds import as_float
+from crossdiar.data.samples import as_float
 
 READ_BYTES = 4096
-# Openings that samples would hardly have by chance: WAV, AIFF, Ogg, FLAC, Matroska, a tagged MP3, MP4, Sun, CAF, AMR.
-_HEADER = re.compile(
-    rb"RIF[FX]....WAVE|RF64|FORM....AIF|OggS|fLaC|\x1aE\xdf\xa3|ID3[\2-\4]\0|....ftyp|\.snd|caff|#!AMR", re.S
-)
-_HEADER_BYTES = 12
 _ADVICE = "for 16-bit mono samples with no header, give their sample rate with --rate"
 
 log = logging.getLogger(__name__)
@@ -41,7 +36,7 @@ class _Pipe:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self.opening = descriptor, b""
-        while len(self.opening) < _HEADER_BYTES and (more := os.read(descriptor, READ_BYTES)):
+        while len(self.opening) < SIGNATURE_BYTES and (more := os.read(descriptor, READ_BYTES)):
             self.opening += more
 
     def read(self, size: int = READ_BYTES) -> bytes:
@@ -55,7 +50,7 @@ def read_live(descriptor: int, name: str, rate: int | None = None, track: int | 
         raise CrossdiarError(f"{name}: is a terminal; pipe audio into it, or name a file")
     if not (pipe := _Pipe(descriptor)).opening:
         raise CrossdiarError(f"{name}: ended before any audio came")
-    if rate and not _HEADER.match(pipe.opening):
+    if rate and not SIGNATURE.match(pipe.opening):
         samples = RawSamples()
         yield from ((samples(data), rate) for data in iter(pipe.read, b""))
     else:
@@ -67,7 +62,7 @@ def _decode(pipe: _Pipe, name: str, track: int | None) -> Iterator[tuple[np.ndar
 
     from crossdiar.data import containers
 
-    advice = "name the file if it cannot be played from a pipe" if _HEADER.match(pipe.opening) else _ADVICE
+    advice = "name the file if it cannot be played from a pipe" if SIGNATURE.match(pipe.opening) else _ADVICE
     try:
         with containers.open_container(pipe, live=True) as container:  # type: ignore[arg-type]
             decoder = containers.TrackDecoder(container, containers.pick_track(container, track, name), name, live=True)

@@ -1,28 +1,29 @@
 """Where a recording's audio comes from. Every kind of source can be read more than once."""
 
-import io
-import os
-import shutil
-import tempfile
 import weakref
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, BinaryIO
-
-import numpy as np
+from typing import IO, TYPE_CHECKING
 
 from crossdiar.core.errors import CrossdiarError, some_of
+from crossdiar.data.file_views import seekable_copy
+
+if TYPE_CHECKING:  # `crossdiar --help` imports this module, and numpy would be most of its time
+    import numpy as np
 
 STDIN = Path("-")
-_BUFFER_BYTES = 1 << 16
+
+
+class SeveralTracks(CrossdiarError):
+    """A file has more than one sound track, and none was picked."""
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
     """Audio that is in memory already."""
 
-    frames: np.ndarray  # (frames, channels)
+    frames: "np.ndarray"  # (frames, channels)
     rate: int
 
     def __str__(self) -> str:
@@ -86,14 +87,6 @@ class Mix:
 AudioSource = Path | str | ArkEntry | Samples | Stream | Track | Mix
 
 
-def as_float(samples: np.ndarray) -> np.ndarray:
-    """float32 of the same shape, in which full scale is 1."""
-    if samples.dtype.kind == "f":
-        return samples.astype(np.float32, copy=False)
-    scaled = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=np.float32)
-    return scaled - 1 if samples.dtype.kind == "u" else scaled
-
-
 def on_track(source: AudioSource, track: int | None) -> AudioSource:
     if track is not None and track < 1:
         raise CrossdiarError(f"{source}: no sound track {track}; they are counted from 1")
@@ -105,37 +98,3 @@ def file_source(path: Path) -> Path | Stream:
     if path == STDIN:
         return Stream(open(0, "rb", closefd=False), "standard input")
     return Stream(path.open("rb"), str(path)) if path.is_fifo() else path
-
-
-def seekable_copy(file: IO[bytes]) -> IO[bytes]:
-    """Decoders seek, which a pipe cannot. The copy has no name on the disk, and is gone once it is closed."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
-    copy.flush()
-    return copy
-
-
-def view(file: IO[bytes], name: str, start: int = 0) -> BinaryIO:
-    """An open file from a byte on, with a read position of its own. Headerless formats are known by the `name`."""
-    return io.BufferedReader(_View(file, name, start), _BUFFER_BYTES)
-
-
-class _View(io.RawIOBase):
-    def __init__(self, file: IO[bytes], name: str, start: int) -> None:
-        self.name, self._descriptor, self._start, self._position = name, file.fileno(), start, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = os.preadv(self._descriptor, [buffer], self._start + self._position)
-        self._position += count
-        return count
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        size = os.fstat(self._descriptor).st_size - self._start
-        self._position = max((0, self._position, size)[whence] + offset, 0)
-        return self._position

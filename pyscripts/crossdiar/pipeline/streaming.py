@@ -10,7 +10,7 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.turns import Turn
 from crossdiar.data.downmix import Downmix
 from crossdiar.data.live import RawSamples
-from crossdiar.data.source_kinds import as_float
+from crossdiar.data.samples import as_float
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.pipeline.domains import OPENING_SECONDS, choose_domain
 from crossdiar.pipeline.moving_window import MovingWindow
