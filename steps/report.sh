@@ -20,10 +20,8 @@ outside=()
 for system in ${rttm[@]+"${rttm[@]}"}; do options+=("--rttm=$system") outside+=("${system#*=}"); done
 
 publish() {
-  for file in results.json results.csv results.tex report.html; do
-    cp "$out/$file" "$exp/.$file" && mv "$exp/.$file" "$exp/$file"
-  done
   cat "$out/table.txt"
+  crossdiar record publish "$exp"
 }
 
 when_up_to_date=publish begin_step "$out" --config "$scoring" --sections scoring --options="${options[*]}" \

@@ -25,13 +25,12 @@ begin_step() {
     withdraw_results
     die "$1 is out of date: $reason. Run with --stage $CROSSDIAR_EARLIER_STAGE"
   fi
-  reason=$(crossdiar record start "$@")
+  reason=$(crossdiar record start "$@" ${CROSSDIAR_EXP:+--exp "$CROSSDIAR_EXP"})
   if [ -z "$reason" ]; then
     echo "$1 is up to date" >&2
     "${when_up_to_date:-:}"
     exit 0
   fi
-  withdraw_results
   mkdir -p "$1/log"
 }
 

@@ -12,13 +12,10 @@ import yaml
 
 from crossdiar import __version__
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import read_text, remove_scratch_files, same_content, write_text
+from crossdiar.core.files import read_text, remove_scratch_files, write_text
 from crossdiar.core.model_files import model_files
 from crossdiar.core.overwriting import WEIGHTS
-from crossdiar.core.written import checksum, read_list
 from crossdiar.fingerprints import FINISHED, STARTED, file_marks, fingerprint
-
-RESULTS = "results.json", "results.md", "results.csv", "results.tex", "report.html"
 
 
 def pick_sections(config_text: str, names: Sequence[str]) -> dict[str, Any]:
@@ -90,12 +87,3 @@ def finish_step(out: Path) -> None:
     record["outputs"] = {name: mark for name, mark in file_marks(out).items() if name not in record["others"]}
     write_text(out / FINISHED, json.dumps(record))
     (out / STARTED).unlink()
-
-
-def withdraw_results(exp: Path) -> None:
-    """Remove a run's results, if they are as a command wrote them: there, or in report/, whence they are copied."""
-    listed, in_report = read_list(exp), read_list(exp / "report")
-    for name in RESULTS:
-        ours = {*listed.get(name, ()), *listed.get(f"report/{name}", ()), *in_report.get(name, ())}
-        if (file := exp / name).is_file() and (checksum(file) in ours or same_content(file, exp / "report" / name)):
-            file.unlink()

@@ -31,3 +31,13 @@ def test_only_results_as_they_were_written_are_withdrawn(tmp_path):
     (tmp_path / "results.md").write_text("with my notes")
     run("bash", "-c", ". utils/step.sh; withdraw_results", cwd=ROOT, env=ENV | {"CROSSDIAR_EXP": str(tmp_path)})
     assert [file.name for file in tmp_path.glob("re*.*")] == ["results.md"]
+
+
+def test_a_report_that_no_list_names_is_withdrawn_before_its_step_is_cleared(tmp_path):
+    records.start_step(report := tmp_path / "report", records.describe_step({"option": "old"}, []))
+    for folder in tmp_path, report:
+        (folder / "results.json").write_text("[]")
+    records.finish_step(report)
+    script = '. utils/step.sh; begin_step "$CROSSDIAR_EXP/report"'
+    run("bash", "-c", script, cwd=ROOT, env=ENV | {"CROSSDIAR_EXP": str(tmp_path)})
+    assert not list(tmp_path.rglob("results.json"))

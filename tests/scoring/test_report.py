@@ -10,7 +10,7 @@ from crossdiar.core.files import write_lines, write_text
 from crossdiar.core.turns import Turn
 from crossdiar.data.rttm import write_rttm
 from crossdiar.data.uem import write_uem
-from support import ROOT
+from support import ROOT, run
 
 MARKUP = "<script>&.x"
 REFERENCE = {MARKUP: [Turn(0, 6, "A"), Turn(6, 10, "B")]}
@@ -48,10 +48,10 @@ def exp(tmp_path):
 
 @pytest.fixture
 def report(exp, crossdiar):
-    def run(*options, sets=("source", "target", "field")):
+    def make(*options, sets=("source", "target", "field")):
         return crossdiar("report", exp, "--systems", *OUTPUTS, "--sets", *sets, *options)
 
-    return run
+    return make
 
 
 class Page(HTMLParser):
@@ -205,14 +205,29 @@ def test_a_report_that_is_up_to_date_outlives_a_failure(exp, report, where):
     assert [(exp / where / name).read_text() for name in ("results.json", "report.html")] == before
 
 
-def test_the_recipes_copy_of_a_report_counts_as_ours(exp, report):
+def test_the_recipes_copy_of_a_report_counts_as_ours(exp, report, crossdiar):
     def publish():
         report("--out", exp / "report")
-        for name in "results.json", "report.html":
-            (exp / name).write_bytes((exp / "report" / name).read_bytes())
+        assert crossdiar("record", "publish", exp)[0] == 0
 
     publish()
     assert report(sets=["source"])[0] == 0
     publish()
     (exp / "fbank/target/rttm").write_text("damaged")
     assert report()[0] == 1 and not (exp / "results.json").exists()
+
+
+def test_the_recipes_step_leaves_a_users_own_results(exp):
+    def step(sets):
+        return run("steps/report.sh", "--systems", "adapted", "--sets", sets, exp, cwd=ROOT, check=False)
+
+    (exp / "report.html").write_text("mine")
+    refused = step("source")
+    assert refused.returncode == 1 and "holds report.html, which the recipe did not write" in refused.stderr
+    assert (exp / "report.html").read_text() == "mine" and not (exp / "results.json").exists()
+    (exp / "report.html").unlink()
+    for sets in "source", "target":  # the first is up to date, and the second replaces it
+        assert step(sets).returncode == 0
+        assert {row["set"] for row in json.loads((exp / "results.json").read_text())} == {sets}
+    (exp / "results.json").write_text("edited")
+    assert step("target").returncode == 1 and (exp / "results.json").read_text() == "edited"

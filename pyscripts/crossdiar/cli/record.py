@@ -7,22 +7,24 @@ from pathlib import Path
 from crossdiar import records
 from crossdiar.core.files import read_text
 from crossdiar.core.overwriting import writing_by
+from crossdiar.scoring.report.freshness import publish_report, withdraw_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "action",
-        choices=["check", "start", "finish", "withdraw", "place"],
+        choices=["check", "start", "finish", "withdraw", "publish", "place"],
         help="`start` also clears the outputs that are out of date, and `withdraw` a run's results; "
-        "`place` prints the step's folder in a run with --tag",
+        "`publish` copies a run's report to its folder; `place` prints the step's folder in a run with --tag",
     )
-    add("out", type=Path, help="the step's folder, or for `withdraw` the run's")
+    add("out", type=Path, help="the step's folder, or for `withdraw` and `publish` the run's")
     add("--config", type=Path, help="a file that `crossdiar configure` wrote")
     add("--sections", nargs="*", default=[], help="the parts of it that the step uses, such as mixtures.train")
     add("--inputs", nargs="*", default=[], help="files and folders that the step reads; empty words are passed over")
     add("--options", default="", help="whatever else shapes the outputs")
     add("--without-dann", action="store_true", help="the step does not read DANN's settings")
+    add("--exp", type=Path, help="the run's folder, whose results `start` withdraws if the step is out of date")
     add("--tag", help="the run's, for `place`")
     add("--take-free", choices=["true", "false"], help="whether `place` may give the plain folder, if it is unfinished")
 
@@ -33,7 +35,10 @@ def run(args: Namespace) -> None:
         records.finish_step(args.out)
         return
     if args.action == "withdraw":
-        records.withdraw_results(args.out)
+        withdraw_results(args.out)
+        return
+    if args.action == "publish":
+        publish_report(args.out)
         return
     settings = {"option": args.options}
     if args.config:
@@ -50,4 +55,8 @@ def run(args: Namespace) -> None:
     elif reason := why_out_of_date(args.out):
         print(reason)
         if args.action == "start":
+            if (
+                args.exp
+            ):  # first: results are known as ours by their report, which this step may clear
+                withdraw_results(args.exp)
             records.start_step(args.out, step)

@@ -7,21 +7,20 @@ from pathlib import Path
 
 from crossdiar.cli.writing import add_output_folder
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.files import all_or_none, same_content, write_text
+from crossdiar.core.files import all_or_none, write_text
 from crossdiar.core.overwriting import count_as_named
 from crossdiar.scoring.report.dscore import check_with_dscore
 from crossdiar.scoring.report.experiment import read_experiment
 from crossdiar.scoring.report.export import as_csv
 from crossdiar.scoring.report.freshness import (
     CSV,
-    FILES,
     LATEX,
     PAGE,
-    RECIPES_FOLDER,
     ROWS,
     TABLE,
     record_inputs,
     withdraw_if_out_of_date,
+    written_results,
 )
 from crossdiar.scoring.report.outside import Outside, add_outside
 from crossdiar.scoring.report.page import render_page
@@ -69,9 +68,8 @@ def _report(args: argparse.Namespace, out: Path) -> None:
         log.info("dscore agrees about %s", what)
 
     rows = [result.as_row() for result in results]
-    for name in FILES:
-        if same_content(out / name, out / RECIPES_FOLDER / name):
-            count_as_named(out / name)
+    for file in written_results(out):
+        count_as_named(file)
     with all_or_none():
         write_text(out / PAGE, render_page(experiment, results))
         write_text(out / ROWS, json.dumps(rows, indent=2) + "\n")
