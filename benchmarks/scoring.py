@@ -29,7 +29,7 @@ def measure(work: Path, _device: str) -> list[Comparison]:
             (*CROSSDIAR, "score", *files, "--metrics", "der"),
             (PEERS / "bin" / "spyder", reference, system, "-u", uem, "--per-file"),  # we print a row a file too
             _SPYDER_DER,
-            target_ratio=2,
+            target_ratio=4,
             rounds=7,
         ),
         _against(

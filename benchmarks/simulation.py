@@ -53,4 +53,4 @@ def _compare(corpus: Corpus, work: Path, method: str, device: torch.device) -> C
     hour = [median(run["seconds"] / run["frames"] * 360_000 for run in runs) for runs in zip(*rounds, strict=True)]
     check = f"same Fbank values; {ours['frames'] / 6000:.0f} and {peer['frames'] / 6000:.0f} min of mixtures"
     details = {"times_real_time": round(3600 / hour[0]), "peer_times_real_time": round(3600 / hour[1])}
-    return Comparison(f"{method.upper()} with Fbank, an hour", "lhotse", hour[0], hour[1], 8, check, details)
+    return Comparison(f"{method.upper()} with Fbank, an hour", "lhotse", hour[0], hour[1], 20, check, details)

@@ -1,4 +1,4 @@
-"""Cheap proof that files have not changed."""
+"""Cheap proof that files have not changed. A mark is a short text that changes whenever one file does."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ def _is_working_folder(folder: Path) -> bool:
 
 
 def fingerprint(path: Path) -> str:
-    """Of a file or a folder, with the audio that its wav.scp names and the supervisions beside a manifest."""
+    """A digest of a file or a folder, with the audio that its wav.scp names and a manifest's supervisions."""
     if not path.is_dir():
         beside = supervisions_beside(path) if find_manifest(path) else None
         return digest([_mark(path), _mark(beside or path.with_name(path.name.replace("recordings", "supervisions")))])
@@ -64,7 +64,7 @@ def _listed_audio(table: Path) -> list[str]:
 
 
 def source_marks(source: AudioSource) -> list[str]:
-    """Of a file or an archive, or of those among a command's words."""
+    """The marks of a source's file or archive, or of those that a command names."""
     if isinstance(source, str):
         files = [file for file in map(file_or_entry, _words(source)) if isinstance(file, ArkEntry) or is_audio(file)]
     else:

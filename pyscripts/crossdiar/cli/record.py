@@ -55,8 +55,6 @@ def run(args: Namespace) -> None:
     elif reason := why_out_of_date(args.out):
         print(reason)
         if args.action == "start":
-            if (
-                args.exp
-            ):  # first: results are known as ours by their report, which this step may clear
+            if args.exp:  # first: results are known as ours by their report, which this step may clear
                 withdraw_results(args.exp)
             records.start_step(args.out, step)

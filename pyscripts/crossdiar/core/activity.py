@@ -1,4 +1,4 @@
-"""Who talks in each frame, and the way between frames that are on or off and stretches of (start, end)."""
+"""Who talks in each frame; and converting between frames that are on or off, and stretches of (start, end)."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Activity(NamedTuple):
 
 
 def runs(active: np.ndarray) -> np.ndarray:
-    """The first frame of each run of True, and the frame after its last."""
+    """(frames,) -> (runs, 2): the first frame of each run of True, and the frame after its last."""
     return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
 
 
@@ -34,14 +34,14 @@ def bridge(stretches: np.ndarray, longest_gap: float) -> np.ndarray:
 
 
 def ranges(firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The whole numbers of many ranges end to end, and for each of them the range that it is from."""
+    """All the numbers of each `range(first, end)` in one array, and beside each the index of its range."""
     counts = ends - firsts
     source = np.repeat(np.arange(len(counts)), counts)
-    return firsts[source] + np.arange(len(source)) - (counts.cumsum() - counts)[source], source
+    return np.arange(len(source)) + (ends - counts.cumsum())[source], source
 
 
 def paint(starts: np.ndarray, ends: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Frames by columns: True where a stretch, measured in frames, covers the middle of the frame."""
+    """(frames, columns): True where a stretch, measured in frames, covers the middle of the frame."""
     active = np.zeros(shape, bool)
     first, last = (np.ceil(edge - 0.5).clip(0, shape[0]).astype(np.int64) for edge in (starts, ends))
     inside = first < last

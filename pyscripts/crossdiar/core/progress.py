@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 
 def progress(items: Collection[T], what: str) -> Iterator[T]:
+    """Yield the items, and show how far the work on them has come."""
     if sys.stderr.isatty():
         yield from tqdm(items, what, delay=1, leave=False)
         return

@@ -30,7 +30,7 @@ def seconds_within(stretches: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 
 def numbered_speakers(taken: Collection[str] = ()) -> Iterator[str]:
-    """The labels of strangers. An enrolled person may be called `speaker1` too."""
+    """The labels of speakers who are not enrolled. An enrolled person may be called `speaker1` too."""
     return (label for number in count(1) if (label := f"speaker{number}") not in taken)
 
 

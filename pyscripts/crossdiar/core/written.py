@@ -35,7 +35,7 @@ def read_list(folder: Path) -> Listing:
 
 
 def is_as_written(folder: Path, name: str, listing: Listing) -> bool:
-    """Lists from before there were checksums have names alone."""
+    """Whether crossdiar wrote the file, and nobody has edited it. Stored data folders may list names alone."""
     file = folder / name
     if name not in listing or file.is_symlink() or not file.is_file():
         return False

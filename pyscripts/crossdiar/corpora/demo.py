@@ -29,7 +29,7 @@ SENTENCE_PARTS = (
 
 
 def write_demo_corpus(out: Path, shard: Shard = WHOLE, sessions: int = 1) -> None:
-    """No two of the three folders share a voice variant, so the test speakers are unheard in timbre too."""
+    """No two of the three folders share a voice variant, so the test speakers' timbre is new to a model too."""
     espeak = Espeak()
     # The whispering variants have no pitch to tell apart, and `fast` only changes the rate.
     variants = [name for name in espeak.variants() if not name.lower().startswith(("whisper", "fast"))]
@@ -56,16 +56,16 @@ def write_demo_corpus(out: Path, shard: Shard = WHOLE, sessions: int = 1) -> Non
 def _talk(espeak: Espeak, rng: np.random.Generator, variant: str, sentences: int) -> np.ndarray:
     voice = f"{rng.choice(ACCENTS)}+{variant}"
     rate, pitch, pitch_range = (int(rng.integers(*bounds)) for bounds in ((150, 200), (25, 80), (30, 70)))
-    pieces = []
+    spoken = []
     for _ in range(sentences):
         words = [str(rng.choice(part.split("|"))) for part in SENTENCE_PARTS][rng.integers(2) : rng.integers(4, 6)]
-        pieces += [espeak.speak(" ".join(words), voice, rate, pitch, pitch_range), np.zeros(espeak.sample_rate // 2)]
+        spoken += [espeak.speak(" ".join(words), voice, rate, pitch, pitch_range), np.zeros(espeak.sample_rate // 2)]
     # Played a little fast or slow, a voice has a shorter or a longer vocal tract.
-    return soxr.resample(np.concatenate(pieces), espeak.sample_rate * rng.uniform(0.9, 1.1), SAMPLE_RATE)
+    return soxr.resample(np.concatenate(spoken), espeak.sample_rate * rng.uniform(0.9, 1.1), SAMPLE_RATE)
 
 
 def _office(rng: np.random.Generator) -> np.ndarray:
-    """Beeps and buzzes over a steady noise: sounds with a pitch, which pre-training never meets outside speech."""
+    """Beeps and buzzes over a steady noise: sounds with a pitch, which in pre-training only speech has."""
     noise = 0.3 * generate_noise(rng, SAMPLE_RATE)
     for _ in range(20):
         times = np.arange(rng.integers(SAMPLE_RATE // 5, SAMPLE_RATE)) / SAMPLE_RATE

@@ -1,4 +1,4 @@
-"""Decode every recording and hold its labels against it, so that faults show before training."""
+"""Decode every recording and check its labels against it, so that faults show before training."""
 
 import logging
 import math
@@ -86,13 +86,14 @@ def checked(folder: DataFolder) -> DataFolder:
     fitted.regions = fitted.labelled_regions()
     if not fitted.audio:
         raise CrossdiarError(f"{folder.path}: its recordings hold no audio")
-    for remark, culprits in _remarks(folder, fitted).items():
-        if culprits:
-            log.warning("%s: %s", folder.path, remark.format(some_of(sorted(culprits))))
+    for remark, affected in _remarks(folder, fitted).items():
+        if affected:
+            log.warning("%s: %s", folder.path, remark.format(some_of(sorted(affected))))
     return fitted
 
 
 def _remarks(given: DataFolder, fitted: DataFolder) -> dict[str, set[str]]:
+    """Each warning, and the recordings that it is about."""
     overrun = {
         name
         for name in fitted.turns

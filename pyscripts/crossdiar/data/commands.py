@@ -95,7 +95,7 @@ def _literal_words(command: str) -> list[str]:
 
 
 def _sph2pipe_words(command: str) -> list[str]:
-    """Those of an sph2pipe that has known options and one file. It would write to a second file."""
+    """The words of an sph2pipe with known options and one file, or else none. A second file would be output."""
     if len(words := _literal_words(command)) < 2 or Path(words[0]).name != "sph2pipe" or words[-1].startswith("-"):
         return []
     options = words[1:-1]

@@ -123,7 +123,7 @@ class TrackDecoder:
             self.clock.note_damage(missing)
 
     def _packets(self) -> Iterator[tuple[Any, list[Any] | None]]:
-        """Each with its frames, or with None if it does not decode."""
+        """Each packet with its frames, or with None if it does not decode."""
         try:
             for packet in self._container.demux(self._stream):
                 self.packets += 1
@@ -147,7 +147,10 @@ class TrackDecoder:
                 yield frame, None if frame.pts is None else frame.pts * tick
 
     def _counted(self) -> Iterator[tuple[Any, float | None]]:
-        """Bytes that do not decode last as long as others do on average, as for a player that seeks past them."""
+        """Frames of a format with no timestamps. The first after damage gets one, so that later sound keeps its time.
+
+        Bytes that do not decode are taken to last as long as the others do on average.
+        """
         decoded_bytes, end, tag_end, is_mp3 = 0, 0, 0, self._container.format.name == "mp3"
         for packet, frames in self._packets():
             start, size, timestamp = packet.pos or end, packet.size, None

@@ -40,7 +40,7 @@ class Downmix:
 
 
 def _cancelled(hops: np.ndarray, stride: int) -> np.ndarray:
-    """(hops, frames, channels) -> (hops,)"""
+    """(hops, frames, channels) -> (hops,): whether the mean of the channels would lose their sound."""
     some = np.ascontiguousarray(hops[:, ::stride].transpose(2, 0, 1))
     some = some - some.mean(axis=2, keepdims=True)
     total = some.sum(axis=0)

@@ -34,7 +34,7 @@ def write_record(path: Path, embeddings: Mapping[str, np.ndarray], model: ModelR
 
 
 def read_record(path: Path, embeddings: Mapping[str, np.ndarray]) -> ModelRecord | None:
-    """Of the file that `embeddings` were read from. None if it has none, or if they have changed since."""
+    """The model of `embeddings` that were read from `path`. None if there is no record, or they have changed."""
     model, sha256 = _parse(record_of(path))
     return model if model and sha256 == _sha256(embeddings) else None
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from crossdiar.core.turns import Turn
 from crossdiar.data.sources import AudioSource
-from crossdiar.data.uem import Region
+from crossdiar.data.uem import Region, join_regions
 
 LONGEST_LABELLED_PAUSE = 30  # seconds. A longer gap in the labels is where someone stopped labelling
 LONGEST_LABELLED_EDGE = 2  # likewise, before the first turn and after the last
@@ -60,12 +60,9 @@ class DataFolder:
 
 def _around(turns: Sequence[Turn], seconds: float) -> list[Region]:
     """The turns of a recording of so many `seconds`, with the gaps that are short enough to be pauses."""
-    regions: list[Region] = []
-    for start, end, _ in sorted(turns):
-        if regions and start - regions[-1][1] <= LONGEST_LABELLED_PAUSE:
-            regions[-1] = regions[-1][0], max(regions[-1][1], end)
-        else:
-            regions.append((start if start > LONGEST_LABELLED_EDGE else 0.0, end))
+    regions = join_regions((turn[:2] for turn in turns), LONGEST_LABELLED_PAUSE)
+    if regions[0][0] <= LONGEST_LABELLED_EDGE:
+        regions[0] = 0.0, regions[0][1]
     if seconds - regions[-1][1] <= LONGEST_LABELLED_EDGE:
         regions[-1] = regions[-1][0], seconds
     return regions

@@ -20,7 +20,7 @@ from crossdiar.data.rttm import composed, parse_seconds, write_rttm
 from crossdiar.data.sources import AudioSource, label_kind, parse_wav_entry, wav_entry
 from crossdiar.data.uem import read_uem, write_uem
 
-MOST_SPEAKERS_HEARD_ONCE = 10  # a recording; past it, a new speaker for every segment is no labelling
+MOST_ONE_SEGMENT_SPEAKERS = 10  # for each recording. With more, ids that never recur mean unknown speakers
 _FIVE_COLUMNS = re.compile(r"^[ \t]*+(?:\S++[ \t]++){4}\S", re.MULTILINE)
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ def read_kaldi(path: Path, labels: bool = True) -> DataFolder:
     channels: dict[str, tuple[str, int]] = {}
     with suppress(*(() if labels else (CrossdiarError,))):
         channels = read_segment_channels(path / "segments")
-        folder.durations = _read_numbers(path / "reco2dur", "duration")
+        folder.durations = _numbers_if_any(path / "reco2dur", "duration")
     for name, used in _channels_used(channels.values()).items():
         if name in whole and len(used) == 1:
             folder.audio[name] = wav_command([whole[name]], [*used])
@@ -65,14 +65,15 @@ def read_kaldi(path: Path, labels: bool = True) -> DataFolder:
         known = set(speakers.values())
         folder.shared_speaker_ids = all(speakers_in(turns) <= known for turns in folder.turns.values())
         return folder
-    crowded = {name for name, count in _read_numbers(path / "reco2num_spk", "count").items() if count > 1}
+    counts = _numbers_if_any(path / "reco2num_spk", "count")
+    with_several_speakers = {name for name in counts if counts[name] > 1}
     if (path / "segments").exists() and (path / "utt2spk").exists():
         segments, folder.last_segments = _segment_turns(path / "segments", speakers)
         if not _has_a_speaker_a_segment(speakers, len(segments)):
-            adopt_segments(folder, segments, folder.durations, crowded)
+            adopt_segments(folder, segments, folder.durations, with_several_speakers)
             _add_microphones(folder, whole, channels, speakers)
     else:
-        folder.speakers = {name: speaker for name, speaker in speakers.items() if name not in crowded}
+        folder.speakers = {name: speaker for name, speaker in speakers.items() if name not in with_several_speakers}
     return folder
 
 
@@ -121,7 +122,7 @@ def _has_a_speaker_a_segment(speakers: Mapping[str, str], recordings: int) -> bo
     """Kaldi's way to say that the speakers are unknown."""
     if all(utterance == speaker for utterance, speaker in speakers.items()):
         return True
-    return len(set(speakers.values())) == len(speakers) > MOST_SPEAKERS_HEARD_ONCE * recordings
+    return len(set(speakers.values())) == len(speakers) > MOST_ONE_SEGMENT_SPEAKERS * recordings
 
 
 def read_speakers(path: Path) -> dict[str, str]:
@@ -132,8 +133,13 @@ def read_speakers(path: Path) -> dict[str, str]:
     return {utterance: composed(speaker) for utterance, speaker in speakers.items()}
 
 
-def _read_numbers(path: Path, what: str) -> dict[str, float]:
-    return {name: _number(text, what, path, name) for name, text in read_table(path).items()} if path.exists() else {}
+def read_numbers(path: Path, what: str) -> dict[str, float]:
+    """A table such as reco2dur. `what` names its values in an error."""
+    return {name: _number(text, what, path, name) for name, text in read_table(path).items()}
+
+
+def _numbers_if_any(path: Path, what: str) -> dict[str, float]:
+    return read_numbers(path, what) if path.exists() else {}
 
 
 def _number(text: str, what: str, path: Path, name: str) -> float:
@@ -174,7 +180,7 @@ def _segment_turns(path: Path, speakers: Mapping[str, str]) -> tuple[dict[str, l
 
 
 def write_kaldi(folder: DataFolder, path: Path) -> None:
-    """Write the tables that the folder has facts for. wav.scp goes last, so a folder that has it is whole."""
+    """Write every table that the folder has the data for. wav.scp goes last, so a folder that has it is whole."""
     labelled = any(folder.turns.values())
     speakers = {name: folder.speakers.get(name, name) for name in folder.audio}
     tables = _segment_tables(folder) if labelled or not _sorts_by_speaker(speakers) else speaker_tables(speakers)

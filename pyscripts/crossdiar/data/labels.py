@@ -40,18 +40,21 @@ def as_arrays(turns: Sequence[Turn]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def adopt_segments(
-    folder: DataFolder, segments: Mapping[str, list[Turn]], seconds: Mapping[str, float], crowded: Collection[str] = ()
+    folder: DataFolder,
+    segments: Mapping[str, list[Turn]],
+    seconds: Mapping[str, float],
+    with_several_speakers: Collection[str] = (),
 ) -> None:
     """Take Kaldi's segments or lhotse's supervisions as labels, where they say both who speaks and when.
 
-    Speech regions do not say who: their speaker is the recording's id, or is one alone in a recording that is known
-    to be `crowded`. Segments that are whole recordings do not say when.
+    Speech regions do not say who: their speaker is the recording's id, or is the only one in a recording that is
+    among those `with_several_speakers`. Segments that are whole recordings do not say when.
     """
     folder.shared_speaker_ids = True
     timed = not all(covers_recording(turns, seconds.get(name, float("inf"))) for name, turns in segments.items())
     for name, turns in segments.items():
         speakers = speakers_in(turns)
-        if len(speakers) == 1 and name in crowded:
+        if len(speakers) == 1 and name in with_several_speakers:
             continue
         if timed and speakers != {name}:
             folder.turns[name] = sorted(turns)

@@ -65,7 +65,7 @@ def _kind_of(path: Path) -> str | None:
 
 
 def supervisions_beside(recordings: Path) -> Path | None:
-    """Those of the matching name; or, where the name does not say `recordings`, the folder's only ones."""
+    """The supervisions of the matching name; or, where the name does not say `recordings`, the folder's only ones."""
     if "recordings" in recordings.name:
         path = recordings.with_name(recordings.name.replace("recordings", "supervisions"))
         return path if path.exists() else None
@@ -115,7 +115,7 @@ def _channels_of(item: Any) -> list[int]:
 
 def _load(kind: Any, path: Path) -> list[Any]:
     """lhotse's own reader names no line, and refuses the blank lines and the BOM that editors leave."""
-    items, place = [], ""
+    items, place = list[Any](), ""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             if not path.name.removesuffix(".gz").endswith(".jsonl"):
@@ -166,7 +166,7 @@ def from_lhotse(
 
 
 def _microphones(recording: Any, origin: Path) -> dict[int, Microphone]:
-    """By lhotse's number for the channel."""
+    """Each channel's source and its place there, by lhotse's number for the channel."""
     return {
         channel: (_source(source, origin), place)
         for source in recording.sources

@@ -39,22 +39,22 @@ def refuse_to_overwrite(out: Path, *inputs: Path | None) -> None:
     refuse_foreign(out)
 
 
-def hold_out(folder: DataFolder, share: float = DEV_SHARE) -> tuple[DataFolder, DataFolder | None]:
+def hold_out(folder: DataFolder) -> tuple[DataFolder, DataFolder | None]:
     """Split off a dev set of labelled recordings. There is none unless some labels would remain to train on."""
     labelled = [name for name in folder.labelled_regions() if folder.turns.get(name)]
     if len(labelled) < 2:
         return folder, None
     # By a hash of the id: adding a recording then moves few others from one side to the other.
     labelled.sort(key=lambda name: hashlib.sha256(name.encode()).digest())
-    dev = labelled[: min(max(round(share * len(labelled)), 1), len(labelled) - 1)]
+    dev = labelled[: min(max(round(DEV_SHARE * len(labelled)), 1), len(labelled) - 1)]
     return folder.subset({*folder.audio} - {*dev}), folder.subset(dev)
 
 
-def split(source: Path, out: Path, share: float = DEV_SHARE) -> None:
+def split(source: Path, out: Path) -> None:
     """Write `out/train`, and `out/dev` if the labels allow one."""
     refuse_to_overwrite(out / "train", source)
     refuse_to_overwrite(out / "dev", source)
-    parts = hold_out(checked_once(open_folder(source)), share)
+    parts = hold_out(checked_once(open_folder(source)))
     with all_or_none():
         for name, part in zip(("train", "dev"), parts, strict=True):
             if part:

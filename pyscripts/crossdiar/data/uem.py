@@ -1,6 +1,6 @@
 """UEM files: the regions of each recording that are labelled and scored."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from crossdiar.core.errors import CrossdiarError
@@ -37,10 +37,11 @@ def _region_in(fields: Sequence[str]) -> Region:
     return start, end
 
 
-def join_regions(regions: Sequence[Region]) -> list[Region]:
+def join_regions(regions: Iterable[Region], longest_gap: float = 0) -> list[Region]:
+    """In time order, with those joined that overlap or lie at most `longest_gap` seconds apart."""
     joined: list[Region] = []
     for start, end in sorted(regions):
-        if joined and start <= joined[-1][1]:
+        if joined and start - joined[-1][1] <= longest_gap:
             joined[-1] = (joined[-1][0], max(joined[-1][1], end))
         else:
             joined.append((start, end))

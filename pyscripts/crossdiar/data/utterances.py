@@ -1,4 +1,4 @@
-"""A data folder as verification sees it: utterances of one speaker each, some with a known domain."""
+"""A data folder for verification: utterances of one speaker each, some with a known domain."""
 
 import logging
 import math

@@ -17,7 +17,7 @@ from pathlib import Path
 from crossdiar.jobs import JOB_SHELL, gpus
 from crossdiar.jobs.config import SchedulerConfig
 from crossdiar.jobs.request import Request, gpu_count
-from crossdiar.jobs.scheduler import Job, Scheduler, SchedulerError, Sighting, State, call
+from crossdiar.jobs.scheduler import Job, JobState, Scheduler, SchedulerError, State, call
 from crossdiar.jobs.signals import StopSignals
 
 # How many seconds a job may be seen in a state before the launcher stops waiting. One that has ended gets time for
@@ -87,7 +87,7 @@ class _Submission:
     def __init__(self, scheduler: Scheduler, request: Request, job: Job, folder: Path) -> None:
         self._scheduler, self._request, self._job, self._folder = scheduler, request, job, folder
         self._statuses: dict[int, int] = {}
-        self._last_seen = Sighting(State.ALIVE)
+        self._last_seen = JobState(State.ALIVE)
 
     def finish(self, stop: StopSignals) -> dict[int, int]:
         try:
@@ -112,7 +112,7 @@ class _Submission:
             now = time.monotonic()
             if all_reported != (len(self._statuses) == len(self._request.tasks)):
                 all_reported, changed = not all_reported, now
-            if now - asked >= _pause(now - changed, share=1 / 4, least=1, most=30):
+            if now - asked >= _pause(now - changed, fraction=1 / 4, least=1, most=30):
                 before, self._last_seen = self._last_seen.state, self._scheduler.look_up(self._job)
                 asked = time.monotonic()
                 self._refresh_folder()
@@ -120,7 +120,7 @@ class _Submission:
                     changed = asked
                 elif asked - changed >= (0 if all_reported and before == State.ENDED else PATIENCE[before]):
                     return self._read_statuses()
-            stop.sleep(_pause(now - started, share=1 / 20, least=0.05, most=2))
+            stop.sleep(_pause(now - started, fraction=1 / 20, least=0.05, most=2))
 
     def _succeeded(self) -> bool:
         return all(self._statuses.get(task) == 0 for task in self._request.tasks)
@@ -146,6 +146,6 @@ class _Submission:
                 print(f"job {self._job.id} may still be in the queue: {error}", file=sys.stderr)
 
 
-def _pause(waited: float, *, share: float, least: float, most: float) -> float:
+def _pause(waited: float, *, fraction: float, least: float, most: float) -> float:
     """Pauses grow with the time waited: a short job is noticed at once, and a long one costs little."""
-    return min(max(waited * share, least), most)
+    return min(max(waited * fraction, least), most)

@@ -4,7 +4,7 @@ import getpass
 from xml.etree import ElementTree
 
 from crossdiar.jobs.request import Request
-from crossdiar.jobs.scheduler import Job, Scheduler, SchedulerError, Sighting, State, call
+from crossdiar.jobs.scheduler import Job, JobState, Scheduler, SchedulerError, State, call
 
 
 class GridEngine(Scheduler):
@@ -21,14 +21,14 @@ class GridEngine(Scheduler):
             flags += ["-t", f"{request.tasks[0]}-{request.tasks[-1]}"]
         return flags
 
-    def sightings(self, job: Job) -> list[Sighting]:
+    def task_states(self, job: Job) -> list[JobState]:
         listing = call(["qstat", "-xml", "-f", "-ne", "-s", "prs", "-u", getpass.getuser()])
         try:
             root = ElementTree.fromstring(listing)
         except ElementTree.ParseError as error:
             raise SchedulerError(f"qstat's answer is not XML: {error}") from None
         return [
-            _sighting(task.findtext("state", ""), queue)
+            _task_state(task.findtext("state", ""), queue)
             for queue in root.iterfind(".//job_list/..")  # a queue on a node, or the list of waiting jobs
             for task in queue.iterfind(f"job_list[JB_job_number='{job.id}']")
         ]
@@ -37,7 +37,7 @@ class GridEngine(Scheduler):
         call(["qdel", job.id])
 
 
-def _sighting(state: str, queue: ElementTree.Element) -> Sighting:
+def _task_state(state: str, queue: ElementTree.Element) -> JobState:
     if "u" in queue.findtext("state", ""):  # a job on a dead node stays listed as running
-        return Sighting(State.OUT_OF_REACH, f"no contact with {queue.findtext('name')}")
-    return Sighting(State.STUCK if "E" in state else State.ALIVE, f"in state {state}")
+        return JobState(State.OUT_OF_REACH, f"no contact with {queue.findtext('name')}")
+    return JobState(State.STUCK if "E" in state else State.ALIVE, f"in state {state}")

@@ -46,7 +46,7 @@ def run_here(request: Request, stop: StopSignals) -> dict[int, int]:
             stop.sleep(None)
             for task, job in list(running.items()):
                 if job.poll() is not None:
-                    if job.returncode < 0:  # the job's shell was killed, and can speak neither for it nor to it
+                    if job.returncode < 0:  # its shell was killed, and left no status but perhaps running children
                         _signal_group(job, signal.SIGKILL)
                     else:
                         statuses[task] = job.returncode

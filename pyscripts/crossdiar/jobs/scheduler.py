@@ -19,7 +19,7 @@ class State(Enum):
     ENDED = auto()
 
 
-class Sighting(NamedTuple):
+class JobState(NamedTuple):
     state: State
     remark: str = ""  # the scheduler's own words
 
@@ -46,21 +46,21 @@ class Scheduler(ABC):
         """The flags that set up the array and the scheduler's own output."""
 
     @abstractmethod
-    def sightings(self, job: Job) -> list[Sighting]:
+    def task_states(self, job: Job) -> list[JobState]:
         """What the scheduler lists of a job's tasks. Raises SchedulerError if it gives no answer."""
 
     @abstractmethod
     def cancel(self, job: Job) -> None:
         """Raises SchedulerError if the scheduler refuses or gives no answer."""
 
-    def look_up(self, job: Job) -> Sighting:
+    def look_up(self, job: Job) -> JobState:
         try:
-            sightings = self.sightings(job)
+            task_states = self.task_states(job)
         except SchedulerError as error:
-            return Sighting(State.OUT_OF_REACH, str(error))
-        state = next((state for state in State if any(seen.state == state for seen in sightings)), State.ENDED)
-        remarks = sorted({seen.remark for seen in sightings if seen.state == state and seen.remark})
-        return Sighting(state, ", ".join(remarks) or "no longer in the queue")
+            return JobState(State.OUT_OF_REACH, str(error))
+        state = next((state for state in State if any(seen.state == state for seen in task_states)), State.ENDED)
+        remarks = sorted({seen.remark for seen in task_states if seen.state == state and seen.remark})
+        return JobState(state, ", ".join(remarks) or "no longer in the queue")
 
 
 def call(command: list[str], timeout: float = 60, without: tuple[str, ...] = ()) -> str:

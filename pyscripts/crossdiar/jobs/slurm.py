@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crossdiar.jobs.request import Request
-from crossdiar.jobs.scheduler import Job, Scheduler, SchedulerError, Sighting, State, call
+from crossdiar.jobs.scheduler import Job, JobState, Scheduler, SchedulerError, State, call
 
 _FINAL_STATES = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 _DEAD_ENDS = {  # reasons for which a job stays pending for good
@@ -29,7 +29,7 @@ class Slurm(Scheduler):
             flags.append(f"--array={request.tasks[0]}-{request.tasks[-1]}{limit}")
         return flags
 
-    def sightings(self, job: Job) -> list[Sighting]:
+    def task_states(self, job: Job) -> list[JobState]:
         try:
             listing = call(["squeue", *_where(job), "--noheader", "--states=all", "--format=%T %r", f"--jobs={job.id}"])
         except SchedulerError as error:
@@ -37,7 +37,7 @@ class Slurm(Scheduler):
                 return []
             raise
         # Some versions head the list with the cluster's name, --noheader or not.
-        return [_sighting(line) for line in listing.splitlines() if line and not line.startswith("CLUSTER: ")]
+        return [_task_state(line) for line in listing.splitlines() if line and not line.startswith("CLUSTER: ")]
 
     def cancel(self, job: Job) -> None:
         call(["scancel", *_where(job), job.id])
@@ -47,13 +47,13 @@ def _where(job: Job) -> list[str]:
     return [f"--clusters={job.cluster}"] if job.cluster else []
 
 
-def _sighting(line: str) -> Sighting:
+def _task_state(line: str) -> JobState:
     state, _, reason = line.partition(" ")
     if state == "COMPLETED":
-        return Sighting(State.ENDED)
+        return JobState(State.ENDED)
     if state in _FINAL_STATES:
-        return Sighting(State.ENDED, state)
-    return Sighting(State.STUCK if state == "PENDING" and reason in _DEAD_ENDS else State.ALIVE, line)
+        return JobState(State.ENDED, state)
+    return JobState(State.STUCK if state == "PENDING" and reason in _DEAD_ENDS else State.ALIVE, line)
 
 
 def _output_pattern(request: Request) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crossdiar.scoring.spans import Pieces
+from crossdiar.scoring.spans import Partition
 from crossdiar.scoring.tally import Tally
 from crossdiar.scoring.timeline import Timeline
 
@@ -66,24 +66,24 @@ class Contingency(Tally):
 
 def contingency_on(timeline: Timeline) -> dict[str, Contingency]:
     layers = timeline.regions, timeline.reference.turns, timeline.system.turns
-    pieces = Pieces(*layers)
-    scored = (pieces.depth(0) > 0) & (pieces.length > 0)
-    length, recording = pieces.length[scored], pieces.start[scored] // timeline.stride
+    partition = Partition(*layers)
+    scored = (partition.depth(0) > 0) & (partition.length > 0)
+    length, recording = partition.length[scored], partition.start[scored] // timeline.stride
 
     # A class is known by the sum of its recording's and its speakers' random 64-bit keys, however many they are.
     keys = random.Random(0)
     in_recording, in_reference, in_system = (
-        pieces.depth(index, _draw(keys, layer.owner.max(initial=0) + 1)[layer.owner])[scored]
+        partition.depth(index, _draw(keys, layer.owner.max(initial=0) + 1)[layer.owner])[scored]
         for index, layer in enumerate(layers)
     )
-    _, cell_piece, cell = np.unique(in_recording + in_reference + in_system, return_index=True, return_inverse=True)
-    shared, cell_recording = np.bincount(cell, length), recording[cell_piece]
+    _, cell_interval, cell = np.unique(in_recording + in_reference + in_system, return_index=True, return_inverse=True)
+    shared, cell_recording = np.bincount(cell, length), recording[cell_interval]
 
     def by_recording(values: np.ndarray) -> list[float]:
         return timeline.sum_by_recording(cell_recording, values).tolist()
 
     def classes(in_side: np.ndarray) -> list[Classes]:
-        _, its_class = np.unique((in_recording + in_side)[cell_piece], return_inverse=True)
+        _, its_class = np.unique((in_recording + in_side)[cell_interval], return_inverse=True)
         size = np.bincount(its_class, shared)[its_class]
         part = 1 / np.bincount(its_class)[its_class]
         count = np.rint(by_recording(part)).tolist()

@@ -7,8 +7,8 @@ import numpy as np
 
 from crossdiar.core.turns import Turn
 from crossdiar.data.rttm import tracks_of
-from crossdiar.scoring.matching import best_matching, find_meetings
-from crossdiar.scoring.spans import Pieces, Spans
+from crossdiar.scoring.matching import best_matching, overlapping_pairs
+from crossdiar.scoring.spans import Partition, Spans
 from crossdiar.scoring.tally import Tally
 from crossdiar.scoring.timeline import TICKS_PER_SECOND, Timeline, Uem
 
@@ -51,23 +51,24 @@ def diarization_errors(
 
 
 def errors_on(timeline: Timeline, collar: float, ignore_overlaps: bool) -> dict[str, Errors]:
-    meetings = find_meetings(timeline)
-    mapped = best_matching(meetings.reference, meetings.system, meetings.ticks)
-    agreements = meetings.spans.select(mapped[meetings.spans.owner])
+    """Each recording's errors, under the mapping of speakers that agrees for the longest time."""
+    pairs = overlapping_pairs(timeline)
+    mapped = best_matching(pairs.reference, pairs.system, pairs.ticks)
+    agreements = pairs.spans.select(mapped[pairs.spans.owner])
 
-    pieces = Pieces(timeline.reference.turns, timeline.system.turns, agreements, _collars(timeline, collar))
-    talking, found, right, collars = map(pieces.depth, range(4))
+    partition = Partition(timeline.reference.turns, timeline.system.turns, agreements, _collars(timeline, collar))
+    in_reference, in_system, correct, collars = map(partition.depth, range(4))
     scored = collars == 0
     if ignore_overlaps:
-        scored &= talking < 2
-    length, paired = pieces.length * scored, np.minimum(talking, found)
+        scored &= in_reference < 2
+    length, paired = partition.length * scored, np.minimum(in_reference, in_system)
 
-    first_pieces = np.searchsorted(pieces.start, np.arange(len(timeline.recordings) + 1) * timeline.stride)
+    first_intervals = np.searchsorted(partition.start, np.arange(len(timeline.recordings) + 1) * timeline.stride)
     running = np.zeros(len(length) + 1, dtype=np.int64)
     seconds = []
-    for speakers in talking, talking - paired, found - paired, paired - right:
+    for speakers in in_reference, in_reference - paired, in_system - paired, paired - correct:
         np.cumsum(speakers * length, out=running[1:])
-        seconds.append((np.diff(running[first_pieces]) / TICKS_PER_SECOND).tolist())
+        seconds.append((np.diff(running[first_intervals]) / TICKS_PER_SECOND).tolist())
     return dict(zip(timeline.recordings, map(Errors, *seconds), strict=True))
 
 

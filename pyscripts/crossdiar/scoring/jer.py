@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crossdiar.scoring.matching import best_matching, find_meetings
+from crossdiar.scoring.matching import best_matching, overlapping_pairs
 from crossdiar.scoring.tally import Tally
 from crossdiar.scoring.timeline import Timeline
 
@@ -27,14 +27,14 @@ def jaccard_on(frames: Timeline, exact: Timeline, least_frames: int) -> dict[str
     reference_frames, system_frames = frames.reference.ticks_spoken(), frames.system.ticks_spoken()
     counted = (exact.reference.ticks_spoken() > 0) & (reference_frames >= least_frames)
 
-    meetings = find_meetings(frames)
-    union = reference_frames[meetings.reference] + system_frames[meetings.system] - meetings.ticks
-    similarity = meetings.ticks / union * counted[meetings.reference]
-    mapped = best_matching(meetings.reference, meetings.system, similarity)
+    pairs = overlapping_pairs(frames)
+    union = reference_frames[pairs.reference] + system_frames[pairs.system] - pairs.ticks
+    similarity = pairs.ticks / union * counted[pairs.reference]
+    mapped = best_matching(pairs.reference, pairs.system, similarity)
 
     sums = (
         frames.sum_by_recording(frames.reference.recording_of, counted),
         frames.sum_by_recording(frames.system.recording_of, exact.system.ticks_spoken() > 0),
-        frames.sum_by_recording(frames.reference.recording_of[meetings.reference], similarity * mapped),
+        frames.sum_by_recording(frames.reference.recording_of[pairs.reference], similarity * mapped),
     )
     return dict(zip(frames.recordings, map(Jaccard, *(values.tolist() for values in sums)), strict=True))

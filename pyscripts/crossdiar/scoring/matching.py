@@ -13,12 +13,12 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.scoring.spans import Spans, intersect
 from crossdiar.scoring.timeline import Timeline
 
-# Only a search through more speakers than this can make the time grow faster than the input, so those are rationed.
+# Only a search through more speakers than this can make the time grow faster than the input, so those have a limit.
 LONG_SEARCH = 100
 MAX_PAIRS_IN_LONG_SEARCHES = 3_000_000
 
 
-class Meetings(NamedTuple):
+class SpeakerPairs(NamedTuple):
     """The pairs of a reference and a system speaker who talk at once."""
 
     reference: np.ndarray
@@ -27,12 +27,12 @@ class Meetings(NamedTuple):
     spans: Spans  # when they do; each belongs to a pair
 
 
-def find_meetings(timeline: Timeline) -> Meetings:
+def overlapping_pairs(timeline: Timeline) -> SpeakerPairs:
     shared, system_speaker = intersect(timeline.reference.turns, timeline.system.turns)
     system_speakers = max(len(timeline.system.recording_of), 1)
     codes, pair = np.unique(shared.owner * system_speakers + system_speaker, return_inverse=True)
     reference, system = np.divmod(codes, system_speakers)
-    return Meetings(reference, system, np.bincount(pair, shared.length), shared._replace(owner=pair))
+    return SpeakerPairs(reference, system, np.bincount(pair, shared.length), shared._replace(owner=pair))
 
 
 def best_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -44,14 +44,17 @@ def best_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) ->
         if row not in options:
             options[row] = {~row: 0.0}  # a column of its own, which stands for no partner
         options[row][column] = weight
-    market = _Market(options)
+    assignment = _Assignment(options)
     for row in options:
-        market.add(row)
-    return np.array([market.column_of[row] for row in rows.tolist()]) == columns
+        assignment.add(row)
+    return np.array([assignment.column_of[row] for row in rows.tolist()]) == columns
 
 
-class _Market:
-    """Columns have prices, at which every row added so far holds a column that gains it as much as any other."""
+class _Assignment:
+    """The Hungarian method, a row at a time. `price` has the columns' dual variables.
+
+    Every row that has been added holds the column for which its weight less the price is highest.
+    """
 
     def __init__(self, options: dict[int, dict[int, float]]) -> None:
         self.options = options
@@ -94,5 +97,5 @@ class _Market:
         if self.pairs_left < 0:
             raise CrossdiarError(
                 "too many speakers to map: a recording has hundreds in both the reference and the system, "
-                "and each meets many of the other side's; is the speaker column right?"
+                "and each overlaps many of the other side's; is the speaker column right?"
             )

@@ -1,8 +1,10 @@
-"""Arithmetic on many half-open intervals at once. It costs by their number, not by their length."""
+"""Arithmetic on many half-open intervals at once. Its time grows with their number, and not with their length."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
+
+from crossdiar.core.activity import ranges
 
 
 class Spans(NamedTuple):
@@ -41,18 +43,16 @@ def intersect(first: Spans, second: Spans) -> tuple[Spans, np.ndarray]:
     Both must be in order of start.
     """
     # Of two spans that overlap, one starts inside the other.
-    first_outer, second_inner = _starts_inside(first, second.start, "left")
-    second_outer, first_inner = _starts_inside(second, first.start, "right")
+    second_inner, first_outer = _starts_inside(first, second.start, "left")
+    first_inner, second_outer = _starts_inside(second, first.start, "right")
     ours = first.select(np.concatenate((first_outer, first_inner)))
     theirs = second.select(np.concatenate((second_inner, second_outer)))
     return Spans(np.maximum(ours.start, theirs.start), np.minimum(ours.end, theirs.end), ours.owner), theirs.owner
 
 
 def _starts_inside(spans: Spans, starts: np.ndarray, side: Literal["left", "right"]) -> tuple[np.ndarray, np.ndarray]:
-    lowest = np.searchsorted(starts, spans.start, side)
-    counts = np.searchsorted(starts, spans.end) - lowest
-    outer = np.repeat(np.arange(len(counts)), counts)
-    return outer, np.arange(len(outer)) + (lowest + counts - np.cumsum(counts))[outer]
+    """Every pair of a start and a span that it lies in, as their indices. "right" leaves out a span's own start."""
+    return ranges(np.searchsorted(starts, spans.start, side), np.searchsorted(starts, spans.end))
 
 
 def depth_at_starts(spans: Spans) -> np.ndarray:
@@ -60,8 +60,8 @@ def depth_at_starts(spans: Spans) -> np.ndarray:
     return np.arange(1, len(spans.start) + 1) - np.searchsorted(np.sort(spans.end), spans.start, "right")
 
 
-class Pieces:
-    """The axis, cut at every start and end of some layers of spans."""
+class Partition:
+    """The intervals that the time axis falls into when it is cut at every start and end of some layers of spans."""
 
     def __init__(self, *layers: Spans) -> None:
         cuts = np.concatenate([times for layer in layers for times in (layer.start, layer.end)])
@@ -71,7 +71,7 @@ class Pieces:
         self.length = np.diff(self.start, append=self.start[-1:])
 
     def depth(self, layer: int, weights: np.ndarray | None = None) -> np.ndarray:
-        """For each piece, the number of a layer's spans that cover it, or the sum of their weights."""
+        """For each interval, the number of a layer's spans that cover it, or the sum of their weights."""
         changes = np.zeros(len(self.start), dtype=np.int32 if weights is None else weights.dtype)
         at_starts, at_ends = np.split(changes[self._first_cut[layer] : self._first_cut[layer + 1]], 2)
         at_starts[:] = 1 if weights is None else weights

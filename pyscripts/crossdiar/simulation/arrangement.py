@@ -67,7 +67,7 @@ def mean_silence(config: SimulationConfig, speakers: int) -> float:
 
 
 class SimulatedMixtures(WholeClips):
-    """SM: each speaker talks after silences of their own, deaf to the others."""
+    """SM: each speaker talks after random silences, independently of the others."""
 
     def __init__(self, config: SimulationConfig, sample_rate: int) -> None:
         self.config, self.sample_rate = config, sample_rate

@@ -19,7 +19,8 @@ import numpy as np
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import all_or_none, atomic_path, read_text, write_text
 from crossdiar.core.shard import Shard
-from crossdiar.data.audio import INT16_SCALE, to_int16
+from crossdiar.data.audio import to_int16
+from crossdiar.data.samples import as_float
 
 CLIP = np.dtype([("offset", "i8"), ("length", "i4"), ("power", "f4"), ("session", "i4")])
 
@@ -42,7 +43,7 @@ def write_part(path: Path, shard: Shard, sample_rate: int, sessions: Iterable[tu
             rows = []
             for clip in map(to_int16, clips):
                 file.write(clip.data)
-                rows.append((offset, len(clip), np.square(clip / np.float32(INT16_SCALE)).mean(), len(names)))
+                rows.append((offset, len(clip), np.square(as_float(clip)).mean(), len(names)))
                 offset += len(clip)
             tables.append(np.array(rows, CLIP))
             names.append(session)
@@ -51,6 +52,12 @@ def write_part(path: Path, shard: Shard, sample_rate: int, sessions: Iterable[tu
     index = {"parts": shard.jobs, "sample_rate": sample_rate, "sessions": names}
     write_text(path / f"part.{shard.job}.json", json.dumps(index))
     return offset
+
+
+def read_index(part: Path) -> tuple[list[Session], np.ndarray]:
+    """The sessions of one part.N.pcm, and its table of clips."""
+    sessions = json.loads(read_text(part.with_suffix(".json")))["sessions"]
+    return list(map(Session._make, sessions)), np.load(part.with_suffix(".npy"))
 
 
 class Bank:
@@ -72,11 +79,11 @@ class Bank:
         sessions: list[Session] = []
         tables = []
         for part, start in zip(self._parts, self._starts, strict=False):
-            clips = np.load(part.with_suffix(".npy"))
+            own_sessions, clips = read_index(part)
             clips["offset"] += start
             clips["session"] += len(sessions)
             tables.append(clips)
-            sessions += map(Session._make, json.loads(read_text(part.with_suffix(".json")))["sessions"])
+            sessions += own_sessions
         return sessions, np.concatenate(tables)
 
     @property
@@ -93,20 +100,21 @@ class Bank:
         return np.cumsum(lengths) - lengths, lengths
 
     def read_clip(self, buffer: np.ndarray, clip: int, first: int) -> None:
-        """From `first` samples into a clip. Where the buffer reaches beyond the clip's ends, it is left as it is."""
+        """Fill the buffer from `first` samples into a clip. What lies beyond the clip's ends is left as it is."""
         offset, length, *_ = self.clips[clip].item()
         begin, end = max(first, 0), min(first + len(buffer), length)
         self.read_into(buffer[begin - first : end - first], offset + begin)
 
     def read_looped(self, buffer: np.ndarray, offset: int, length: int, first: int) -> None:
-        """Fill the buffer from `length` samples that go round and round, starting `first` samples into them."""
+        """Fill the buffer by repeating the `length` samples at `offset`, starting `first` samples into them."""
         done = 0
         while done < len(buffer):
             place = (first + done) % length
-            self.read_into(piece := buffer[done : done + length - place], offset + place)
-            done += len(piece)
+            self.read_into(filled := buffer[done : done + length - place], offset + place)
+            done += len(filled)
 
     def read_into(self, buffer: np.ndarray, offset: int) -> None:
+        """Fill an int16 buffer with the samples from `offset` on."""
         part = bisect.bisect_right(self._starts, offset) - 1
         if part not in self._descriptors:
             self._descriptors[part] = os.open(self._parts[part], os.O_RDONLY)

@@ -9,7 +9,8 @@ import soxr
 
 from crossdiar.config import Codec
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.data.audio import INT16_SCALE, encode, to_int16
+from crossdiar.data.audio import encode, to_int16
+from crossdiar.data.samples import as_float
 
 CODEC_RATE = 8000
 _LIBSNDFILE_SUBTYPES = {"mu-law": "ULAW", "a-law": "ALAW", "gsm": "GSM610"}
@@ -36,4 +37,4 @@ def _through_amr(samples: np.ndarray) -> np.ndarray:
             stream = subprocess.run(["sox", "-D", *formats], input=stream, capture_output=True, check=True).stdout
     except (FileNotFoundError, subprocess.CalledProcessError):
         raise CrossdiarError("the amr-nb codec needs sox with AMR support (Debian: sox, libsox-fmt-all)") from None
-    return np.frombuffer(stream, np.int16)[_AMR_DELAY:] / np.float32(INT16_SCALE)
+    return as_float(np.frombuffer(stream, np.int16)[_AMR_DELAY:])

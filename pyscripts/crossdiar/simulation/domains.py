@@ -19,6 +19,7 @@ from crossdiar.data.audio import INT16_SCALE, write_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi, write_tables
 from crossdiar.data.prepare import refuse_to_overwrite
+from crossdiar.data.samples import as_float
 from crossdiar.data.trials import pair_up, write_trials
 from crossdiar.data.utterances import DOMAINS
 from crossdiar.simulation.bank import Bank
@@ -44,7 +45,7 @@ class Domain(NamedTuple):
     snr: float
 
 
-class _Piece(NamedTuple):
+class _Utterance(NamedTuple):
     session: int
     offset: int
     length: int
@@ -60,34 +61,35 @@ def simulate_domains(out: Path, config: DomainSimulationConfig, banks: Mapping[s
     refuse_to_overwrite(out, *(bank.path for bank in banks.values()))
     speech, (*seen, unseen) = banks["speech"], _domains(config, banks)
     rng = np.random.default_rng([config.seed, zlib.crc32(out.absolute().name.encode())])
-    pieces = list(_pieces(speech, config, for_trials))
+    utterances = list(_utterances(speech, config, for_trials))
     if for_trials:
-        pieces = [pieces[number] for number in np.sort(rng.permutation(len(pieces))[:MOST_TRIAL_UTTERANCES])]
-    if not pieces:
+        kept = np.sort(rng.permutation(len(utterances))[:MOST_TRIAL_UTTERANCES])
+        utterances = [utterances[number] for number in kept]
+    if not utterances:
         raise CrossdiarError(f"{speech.path}: no session has {config.utterance_seconds:g} s of speech")
-    folder, heard_in, sessions = DataFolder(out, {}, simulated=True), dict[str, Domain | None](), list[int]()
-    for number, piece in enumerate(progress(pieces, "simulating domains")):
+    folder, domain_of, sessions = DataFolder(out, {}, simulated=True), dict[str, Domain | None](), list[int]()
+    for number, utterance in enumerate(progress(utterances, "simulating domains")):
         chosen = [seen[place] for place in rng.permutation(len(seen))[: SEEN_VERSIONS if for_trials else 1]]
         for domain in [None, unseen, *chosen] if for_trials else chosen:
-            speaker = speech.sessions[piece.session].speaker
+            speaker = speech.sessions[utterance.session].speaker
             name = f"{speaker}-{number:07d}-{domain.name if domain else 'clean'}"
             folder.audio[name] = file = out / "wav" / f"{len(sessions):07d}.wav"
-            folder.speakers[name], heard_in[name] = speaker, domain
-            sessions.append(piece.session)
-            write_audio(file, _in_domain(rng, banks, piece, domain), speech.sample_rate)
+            folder.speakers[name], domain_of[name] = speaker, domain
+            sessions.append(utterance.session)
+            write_audio(file, _in_domain(rng, banks, utterance, domain), speech.sample_rate)
     write_kaldi(folder, out)
-    labelled = [name for name in heard_in if for_trials or rng.random() < config.labelled_share]
-    write_tables(out, {DOMAINS: (known := {name: domain.name for name in labelled if (domain := heard_in[name])})})
+    labelled = [name for name in domain_of if for_trials or rng.random() < config.labelled_share]
+    write_tables(out, {DOMAINS: (known := {name: domain.name for name in labelled if (domain := domain_of[name])})})
     if for_trials:
-        names, speakers = list(heard_in), np.array(list(folder.speakers.values()))
-        for name, allowed in _conditions(list(heard_in.values()), unseen).items():
+        names, speakers = list(domain_of), np.array(list(folder.speakers.values()))
+        for name, allowed in _conditions(list(domain_of.values()), unseen).items():
             trials = pair_up(names, speakers, np.array(sessions), allowed, config.most_trials, config.seed)
             write_trials(out / "trials" / name, trials)
-    log.info("%s: %d utterances, %d of them with their domain", out, len(heard_in), len(known))
+    log.info("%s: %d utterances, %d of them with their domain", out, len(domain_of), len(known))
 
 
 def _domains(config: DomainSimulationConfig, banks: Mapping[str, Bank]) -> list[Domain]:
-    """Last is the unseen one: a device of its own, and the target's rooms and noises if there are any."""
+    """The last domain is the unseen one. It has a device of its own, and the target's rooms and noises, if any."""
     devices, rirs, noise = banks["devices"], banks["rirs"], banks["noise"]
     for bank, fewest in (devices, config.devices), (rirs, len(DISTANCES)):
         if len(bank.clips) < fewest:
@@ -110,8 +112,8 @@ def _directness(rirs: Bank) -> np.ndarray:
     return np.array([float(energy[:direct].sum() / energy.sum()) for energy in energies])
 
 
-def _pieces(speech: Bank, config: DomainSimulationConfig, for_trials: bool) -> Iterator[_Piece]:
-    """Trials are all of one length. Training also takes the sessions that are shorter."""
+def _utterances(speech: Bank, config: DomainSimulationConfig, for_trials: bool) -> Iterator[_Utterance]:
+    """Cut the sessions up. Those for trials are all of one length, and training also takes shorter sessions."""
     size = round(config.utterance_seconds * speech.sample_rate)
     offsets, lengths = speech.session_spans()
     for session in sorted(range(len(lengths)), key=speech.sessions.__getitem__):
@@ -120,20 +122,22 @@ def _pieces(speech: Bank, config: DomainSimulationConfig, for_trials: bool) -> I
         length = int(lengths[session])
         count = min(length // size, config.utterances_per_session) if for_trials else max(length // size, 1)
         for number in range(count):
-            yield _Piece(session, int(offsets[session]) + number * (length // count), min(size, length))
+            yield _Utterance(session, int(offsets[session]) + number * (length // count), min(size, length))
 
 
-def _in_domain(rng: np.random.Generator, banks: Mapping[str, Bank], piece: _Piece, domain: Domain | None) -> np.ndarray:
+def _in_domain(
+    rng: np.random.Generator, banks: Mapping[str, Bank], utterance: _Utterance, domain: Domain | None
+) -> np.ndarray:
     rate = banks["speech"].sample_rate
     before, after = context(rate)
-    tracks = np.zeros((2, before + piece.length + after), np.int16)
-    voice, noise = tracks[:, before:-after]
-    banks["speech"].read_into(voice, piece.offset)
+    tracks = np.zeros((2, before + utterance.length + after), np.int16)
+    speech, noise = tracks[:, before:-after]
+    banks["speech"].read_into(speech, utterance.offset)
     if not domain:
-        return voice / np.float32(INT16_SCALE)
+        return as_float(speech)
     clip = int(rng.integers(len(domain.noise.clips)))
     loop_clip(domain.noise, clip, int(rng.integers(domain.noise.clips["length"][clip])), noise)
-    powers = [np.square(voice, dtype=np.float32).mean() + 1, domain.noise.clips["power"][clip] * INT16_SCALE**2]
+    powers = [np.square(speech, dtype=np.float32).mean() + 1, domain.noise.clips["power"][clip] * INT16_SCALE**2]
     gains = 10 ** ((SPEECH_LEVEL_DB - np.array([0, domain.snr])) / 20) / np.sqrt(powers)
     room = read_responses(domain.rirs, [rng.choice(domain.rooms)], rate)
     device = read_responses(banks["devices"], [domain.device], rate)

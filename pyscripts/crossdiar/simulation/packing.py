@@ -85,7 +85,7 @@ def _utterances(folder: DataFolder, sample_rate: int, name: str) -> dict[str, li
 
 
 def _by_microphone(folder: DataFolder, name: str) -> dict[Microphone, list[Turn]]:
-    """Who talks into each. Speakers who have no turns get one that is as long as the recording."""
+    """The turns that each microphone records. Speakers who have no turns get one that is as long as the recording."""
     own = folder.microphones.get(name, {})
     turns = [turn._replace(speaker=folder.speaker_id(name, turn.speaker)) for turn in folder.turns.get(name, [])]
     by_microphone = defaultdict(list)
@@ -123,7 +123,7 @@ def _alone(turns: Sequence[Turn]) -> Iterator[Turn]:
 def pack_sounds(
     source: Path, out: Path, sample_rate: int, as_responses: bool, shard: Shard = WHOLE, also: Path | None = None
 ) -> None:
-    """Each file is one noise or one response. Of a response's channels the first is taken: a mix would be a comb."""
+    """Each file is one noise or one response. A response's first channel is taken, as a mix is a comb filter."""
     folder = open_folder(source, labels=False)
     for name, audio in open_folder(also, labels=False).audio.items() if also else []:
         folder.audio[f"{name} again" if name in folder.audio else name] = audio

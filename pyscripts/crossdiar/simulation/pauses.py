@@ -12,8 +12,8 @@ from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.layouts import open_folder
 from crossdiar.data.speech_detection import detect_speech
 
-MARGIN_SECONDS = 0.15  # that are left beside the speech, where its faint edges lie
-SHORTEST_PIECE_SECONDS, SHORTEST_SECONDS, LONGEST_SECONDS = 0.2, 2, 30
+MARGIN_SECONDS = 0.15  # are left out on each side of speech, where its faint edges lie
+SHORTEST_PAUSE_SECONDS, SHORTEST_SECONDS, LONGEST_SECONDS = 0.2, 2, 30
 FADE_SECONDS = 0.01
 
 log = logging.getLogger(__name__)
@@ -41,8 +41,8 @@ def join_pauses(samples: np.ndarray, speech: np.ndarray, rate: int) -> np.ndarra
     pauses = np.concatenate([[-margin], speech.ravel(), [len(samples) + margin]]).reshape(-1, 2)
     rise, joined = np.sin(np.linspace(0, np.pi / 2, fade)), np.zeros(fade)
     for start, end in pauses.tolist():
-        piece = samples[start + margin : max(end - margin, 0)]
-        if len(piece) >= SHORTEST_PIECE_SECONDS * rate and piece.any() and len(joined) < LONGEST_SECONDS * rate:
-            joined = np.concatenate([joined[:-fade], joined[-fade:] * rise[::-1] + piece[:fade] * rise, piece[fade:]])
+        pause = samples[start + margin : max(end - margin, 0)]
+        if len(pause) >= SHORTEST_PAUSE_SECONDS * rate and pause.any() and len(joined) < LONGEST_SECONDS * rate:
+            joined = np.concatenate([joined[:-fade], joined[-fade:] * rise[::-1] + pause[:fade] * rise, pause[fade:]])
     joined = joined[: LONGEST_SECONDS * rate]
     return joined if len(joined) >= SHORTEST_SECONDS * rate else joined[:0]

@@ -16,7 +16,7 @@ from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.plans import NONE, TURN, Plans, mixture_dtype, write_plans
 from crossdiar.simulation.replay import ReplayedConversations
 from crossdiar.simulation.turn_taking import TurnTaking
-from crossdiar.simulation.variety import Likeness, open_pause
+from crossdiar.simulation.variety import SimilarVoices, open_pause
 
 SPEECH_LEVEL_DB = -26
 LONGEST_MIXTURE_HOURS = 6
@@ -80,7 +80,7 @@ class _Planner:
                 f"{speech.path}: mixtures need {max(self.speaker_counts)} speakers, but only {len(voices)} have "
                 f"an utterance of {self.method.shortest_seconds:g} s or more"
             )
-        self.likeness = Likeness(speech, self.voices) if config.variety.similar_voices else None
+        self.similar_voices = SimilarVoices(speech, self.voices) if config.variety.similar_voices else None
 
     def draw(self, rng: np.random.Generator, mixture: np.void) -> np.ndarray:
         """Fill in a mixture's row, and return its turns."""
@@ -88,8 +88,8 @@ class _Planner:
         count = self.speaker_counts[rng.integers(len(self.speaker_counts))]
         speakers = rng.choice(len(self.voices), count, replace=False)
         voices = [self.voices[speaker][rng.integers(len(self.voices[speaker]))] for speaker in speakers]
-        if self.likeness and rng.random() < config.variety.similar_voices:
-            speakers, voices = self.likeness.draw(rng, count)
+        if self.similar_voices and rng.random() < config.variety.similar_voices:
+            speakers, voices = self.similar_voices.draw(rng, count)
         clips, starts = self.method.arrange(rng, speech, voices)
         lengths = [own["length"].astype(np.int64) for own in clips]
 

@@ -94,6 +94,7 @@ class Plans:
         return f"{self.config.prefix}-{index + 1:0{len(str(len(self)))}d}"
 
     def placements(self, index: int) -> np.ndarray:
+        """A mixture's rows of TURN: where each turn lies in the bank and in the mixture, in samples."""
         first, count = self.mixtures[["first_turn", "turns"]][index].item()
         return np.fromfile(self.path / "turns.bin", TURN, count, offset=first * TURN.itemsize)
 

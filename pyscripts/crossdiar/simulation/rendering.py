@@ -24,13 +24,13 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class DryAudio(NamedTuple):
-    """Stretches of several mixtures before any arithmetic. Tracks are each mixture's speakers, and then its noises."""
+    """Stretches of several mixtures, not yet mixed. Tracks are each mixture's speakers, and then its noises."""
 
-    tracks: Tensor  # int16: mixture, track, sample; with the samples before and after that reverberation needs
-    gains: Tensor  # mixture, track
+    tracks: Tensor  # int16, (mixtures, tracks, samples), with the `context` that reverberation needs on each side
+    gains: Tensor  # (mixtures, tracks)
     reverberant: list[tuple[int, int]]  # the mixture and track of each of the rooms
-    rooms: Tensor  # int16: response, sample
-    devices: Tensor  # int16: a response for each mixture, or for none
+    rooms: Tensor  # int16, (rooms, taps)
+    devices: Tensor  # int16, (mixtures or 0, taps)
     channels: list[ChannelConfig]  # of each mixture
     sample_rate: int
 
@@ -78,17 +78,19 @@ def _copy_speech(bank: Bank, turns: np.ndarray, first: int, tracks: np.ndarray, 
     inside = turns[(turns["start"] < last) & (turns["start"] + turns["length"] > first)]
     for offset, length, start, track in inside.tolist():
         begin, end = max(start, first), min(start + length, last)
-        bank.read_into(piece := tracks[track, begin - first : end - first], offset + begin - start)
+        bank.read_into(filled := tracks[track, begin - first : end - first], offset + begin - start)
         if turn_level_db:  # by an amount that follows from the turn's place, so that a plan need not store it
-            piece[:] = piece * np.float32(10 ** (-turn_level_db * (start * _GOLDEN_RATIO % 1) / 20))
+            filled[:] = filled * np.float32(10 ** (-turn_level_db * (start * _GOLDEN_RATIO % 1) / 20))
 
 
 def loop_clip(bank: Bank, clip: int, first: int, out: np.ndarray) -> None:
+    """Fill `out` by repeating a clip, from its sample `first` on."""
     offset, length, *_ = bank.clips[clip].item()
     bank.read_looped(out, offset, length, first)
 
 
 def read_responses(bank: Bank | None, clips: Sequence[int] | np.ndarray, sample_rate: int) -> Tensor:
+    """int16, (clips, taps), with zeros after each response's end."""
     responses = np.zeros((len(clips), RESPONSE_SECONDS * sample_rate), np.int16)
     for clip, response in zip(clips, responses, strict=True):
         assert bank
@@ -98,7 +100,7 @@ def read_responses(bank: Bank | None, clips: Sequence[int] | np.ndarray, sample_
 
 
 def mix(dry: DryAudio, device: torch.device) -> Tensor:
-    """Mixtures by samples: each speaker through their room, the noise added, and all of it through the channel."""
+    """(mixtures, samples): each speaker through their room, the noise added, and all of it through the channel."""
     before, after = context(dry.sample_rate)
     tracks, gains, rooms = (part.to(device, non_blocking=True) for part in (dry.tracks, dry.gains, dry.rooms))
     audio = torch.empty(len(tracks), tracks.shape[2] - before - after, device=device)
@@ -153,5 +155,5 @@ def _filter(signals: Tensor, responses: Tensor, after: int) -> Tensor:
 
 
 def render(plans: Plans, index: int, device: torch.device) -> np.ndarray:
-    """One whole mixture."""
+    """One whole mixture, (samples,)."""
     return mix(gather(plans, [(index, 0)], int(plans.mixtures["length"][index])), device)[0].cpu().numpy()

@@ -10,9 +10,9 @@ import numpy as np
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text, write_text
 from crossdiar.core.shard import Shard
-from crossdiar.data.audio import INT16_SCALE
 from crossdiar.data.checks import each_recording
-from crossdiar.simulation.bank import Session, write_part
+from crossdiar.data.samples import as_float
+from crossdiar.simulation.bank import Session, read_index, write_part
 
 Sessions = list[tuple[Session, list[np.ndarray]]]  # each clip is float32 of shape (samples,)
 
@@ -27,7 +27,7 @@ def pack_recordings(
 ) -> tuple[int, list[Session]]:
     """Write one job's part of a bank, and return its count of samples and its sessions.
 
-    A recording's `mark` changes whenever its clips would.
+    `pack` gives a recording's clips, and `mark` a fingerprint that changes whenever they would.
     Faulty recordings are named together at the end. The others are then written, unless a whole part stands there.
     """
     part, unfinished = out / f"part.{shard.job}.pcm", out / f".unfinished.{shard.job}.json"
@@ -62,23 +62,20 @@ def pack_recordings(
 
 
 class _EarlierRun:
+    """The recordings that a run packed before it stopped at faulty ones."""
+
     def __init__(self, part: Path, unfinished: Path) -> None:
         self._part, self._places = part, defaultdict(list)
         self.marks: dict[str, str] = {}
         if unfinished.exists() and all(part.with_suffix(ending).exists() for ending in (".pcm", ".npy", ".json")):
             self.marks = json.loads(read_text(unfinished))
-            clips, sessions = (
-                np.load(part.with_suffix(".npy")),
-                json.loads(read_text(part.with_suffix(".json")))["sessions"],
-            )
+            sessions, clips = read_index(part)
             groups = np.split(clips, np.searchsorted(clips["session"], np.arange(1, len(sessions))))
-            for session, own in zip(map(Session._make, sessions), groups, strict=False):
+            for session, own in zip(sessions, groups, strict=False):
                 self._places[session.recording].append((session, own))
 
     def sessions(self, name: str) -> Sessions:
         return [(session, [self._read(clip) for clip in clips]) for session, clips in self._places[name]]
 
     def _read(self, clip: np.void) -> np.ndarray:
-        return np.fromfile(self._part, np.int16, clip["length"], offset=2 * int(clip["offset"])) / np.float32(
-            INT16_SCALE
-        )
+        return as_float(np.fromfile(self._part, np.int16, clip["length"], offset=2 * int(clip["offset"])))

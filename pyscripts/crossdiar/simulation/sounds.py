@@ -10,8 +10,8 @@ _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 4, 7, 9))
 
 def generate_tones(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
     """Ringing, engaged and dial tones, keypad tones, beeps and warbles, one bout after another."""
-    pieces: list[np.ndarray] = []
-    while sum(map(len, pieces)) < NOISE_SECONDS * sample_rate:
+    tones: list[np.ndarray] = []
+    while sum(map(len, tones)) < NOISE_SECONDS * sample_rate:
         kind = rng.integers(4)
         on, off = rng.uniform(0.06, 0.4, 2) if kind in (0, 3) else rng.uniform(0.3, 2.5, 2)
         pitches = (
@@ -23,8 +23,8 @@ def generate_tones(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
             if kind == 0:
                 pitches = (rng.choice(_KEYPAD_ROWS), rng.choice(_KEYPAD_COLUMNS))
             tone = np.mean([np.sin(2 * np.pi * hertz * times) for hertz in pitches], axis=0)
-            pieces += [tone * warble, np.zeros(round(off * sample_rate))]
-    return np.concatenate(pieces)[: NOISE_SECONDS * sample_rate]
+            tones += [tone * warble, np.zeros(round(off * sample_rate))]
+    return np.concatenate(tones)[: NOISE_SECONDS * sample_rate]
 
 
 def generate_music(rng: np.random.Generator, sample_rate: int) -> np.ndarray:
@@ -80,6 +80,6 @@ def _burst(rng: np.random.Generator, sample_rate: int, seconds: float, struck: b
     return noise / noise.std() * (np.exp(-np.linspace(0, 6, samples)) if struck else np.hanning(samples))
 
 
-def _add(sound: np.ndarray, at: int, piece: np.ndarray) -> None:
-    room = sound[at : at + len(piece)]
-    room += piece[: len(room)]
+def _add(sound: np.ndarray, at: int, event: np.ndarray) -> None:
+    under = sound[at : at + len(event)]
+    under += event[: len(under)]

@@ -1,4 +1,4 @@
-"""Write mixtures or features to disk: jobs do a share each, and one more call joins their work into a data folder."""
+"""Write mixtures or features to disk: jobs do a shard each, and one more call joins their work into a data folder."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +12,7 @@ from crossdiar.core.progress import progress
 from crossdiar.core.shard import Shard
 from crossdiar.data.audio import read_blocks, write_audio
 from crossdiar.data.checks import checked_once
+from crossdiar.data.commands import NO_AUDIO
 from crossdiar.data.feature_store import join_features, write_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
@@ -85,10 +86,7 @@ def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) 
 def join_extracted(source: Path, out: Path, config: FeatureConfig, jobs: int) -> None:
     """The result is a data folder of its own: the source's tables, and feats.scp."""
     refuse_to_overwrite(out, source)
-    if is_plan(source):
-        folder = _as_folder(Plans(source), lambda name: "echo only features were stored >&2; false")
-    else:
-        folder = checked_once(open_folder(source))
+    folder = _as_folder(Plans(source), lambda name: NO_AUDIO) if is_plan(source) else checked_once(open_folder(source))
     with all_or_none():
         write_kaldi(folder, out)
     join_features(out, jobs, config)

@@ -10,7 +10,7 @@ SPECTRUM_SECONDS = 8
 PAUSE_SECONDS = (4, 36)
 
 
-class Likeness:
+class SimilarVoices:
     """Voices whose mean spectra are close. They share pitch and microphone, so that neither gives a speaker away."""
 
     def __init__(self, bank: Bank, speakers: list[list[Voice]]) -> None:
@@ -31,13 +31,13 @@ class Likeness:
 
 
 def _mean_spectrum(bank: Bank, voice: Voice) -> np.ndarray:
-    """In log power less its mean, with the low bins, which show the pitch, counting most."""
+    """(bins,): the log power less its mean, with the low bins, which show the pitch, counting most."""
     size = bank.sample_rate // 25
     samples = np.zeros(SPECTRUM_SECONDS * bank.sample_rate, np.int16)
     done = 0
     for offset, length, *_ in bank.clips[voice.clips[:100]].tolist():
-        bank.read_into(piece := samples[done : done + length], offset)
-        done += len(piece)
+        bank.read_into(filled := samples[done : done + length], offset)
+        done += len(filled)
     power = np.square(np.abs(np.fft.rfft(samples.reshape(-1, size) * np.hanning(size)))).mean(0)
     levels = np.log(power + 1e-6 * power.max())[2:]
     weights = 1 / np.arange(8, len(levels) + 8)

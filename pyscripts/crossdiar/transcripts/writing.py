@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from crossdiar.core.result import Diarization
+from crossdiar.core.spreadsheets import as_cell
 from crossdiar.core.turns import Cue
 from crossdiar.transcripts.cues import joined
-
-_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def cues_of(result: Diarization) -> list[Cue]:
@@ -39,14 +38,9 @@ def as_csv(results: Mapping[str, Diarization]) -> str:
     writer.writerow(["recording", "start", "end", "speaker", "text"])
     for name, result in results.items():
         for start, end, text, _, speaker in cues_of(result):
-            writer.writerow([_cell(name), f"{start:.3f}", f"{end:.3f}", _cell(speaker or ""), _cell(text)])
+            writer.writerow([as_cell(name), f"{start:.3f}", f"{end:.3f}", as_cell(speaker or ""), as_cell(text)])
     content = table.getvalue()
     return content if content.isascii() else f"\ufeff{content}"  # without the mark, Excel takes it for a code page
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet would run a cell that starts as a formula does."""
-    return f"'{text}" if text.startswith(_FORMULA_MARKS) else text
 
 
 def with_speaker(cue: Cue) -> str:

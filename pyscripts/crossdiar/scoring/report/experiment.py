@@ -13,8 +13,8 @@ from safetensors import safe_open
 from crossdiar.config import DecodingConfig, ScoringConfig, Section, read_yaml, validate
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import read_text
-from crossdiar.data.kaldi import read_table
-from crossdiar.data.rttm import Tracks, parse_seconds, read_tracks
+from crossdiar.data.kaldi import read_numbers
+from crossdiar.data.rttm import Tracks, read_tracks
 from crossdiar.data.uem import read_uem
 from crossdiar.scoring.report.runs import UNTAGGED, Run, SystemFiles, mark_of_set
 from crossdiar.scoring.scores import Rule
@@ -161,23 +161,16 @@ def count_parameters(weights: Path, prefix: str = "") -> int:
 
 
 def read_set(name: str, folder: Path) -> DataSet:
-    durations = _read_durations(folder / "reco2dur")
+    durations = read_numbers(folder / "reco2dur", "duration")
     labels = Labels(read_tracks(folder / "rttm"), read_uem(folder / "uem")) if (folder / "rttm").exists() else None
     return DataSet(name, folder, durations, (folder / "simulated").exists(), labels, {})
 
 
 def _read_output(path: Path, data: DataSet) -> Tracks:
     output = read_tracks(path)
-    if strangers := output.keys() - data.durations.keys():
-        raise CrossdiarError(f"{path}: recordings that are not in {data.folder}: {some_of(sorted(strangers))}")
+    if unknown := output.keys() - data.durations.keys():
+        raise CrossdiarError(f"{path}: recordings that are not in {data.folder}: {some_of(sorted(unknown))}")
     return output
-
-
-def _read_durations(path: Path) -> dict[str, float]:
-    try:
-        return {name: parse_seconds(text, f"duration of {name}") for name, text in read_table(path).items()}
-    except ValueError as error:
-        raise CrossdiarError(f"{path}: {error}") from None
 
 
 def _read_history(path: Path) -> History:

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 
-_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
+from crossdiar.core.spreadsheets import as_cell
+
 _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -23,7 +24,7 @@ _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
 
 def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     """The rows of a results.json. An interval becomes two columns, and a list or a mapping one."""
-    flat = [{name: _csv_cell(cell) for key in row for name, cell in _columns(key, row[key]).items()} for row in rows]
+    flat = [{name: as_cell(cell) for key in row for name, cell in _columns(key, row[key]).items()} for row in rows]
     writer = csv.DictWriter(text := io.StringIO(), list(dict.fromkeys(key for row in flat for key in row)))
     writer.writeheader()
     writer.writerows(flat)
@@ -37,11 +38,6 @@ def _columns(key: str, value: object) -> dict[str, object]:
     if isinstance(value, dict):
         return {key: "; ".join(f"{name}={setting}" for name, setting in value.items())}
     return {key: " ".join(value) if isinstance(value, list) else value}
-
-
-def _csv_cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def as_latex(headings: Sequence[str], lines: Sequence[Sequence[object]], left: Sequence[int], note: str) -> str:

@@ -64,6 +64,6 @@ def _sets_of(system: Outside, tracks: Tracks, sets: Sequence[DataSet]) -> list[D
     if max(counts.values()) > 1:
         choices = some_of(data.name for data in found)
         raise CrossdiarError(f"{where}: its ids are in several sets ({choices}); give {system.name}:SET=PATH")
-    if strangers := sorted(tracks.keys() - counts.keys()):
-        log.warning("warning: %s: in no set, so not scored: %s", where, some_of(strangers))
+    if unknown := sorted(tracks.keys() - counts.keys()):
+        log.warning("warning: %s: in no set, so not scored: %s", where, some_of(unknown))
     return found

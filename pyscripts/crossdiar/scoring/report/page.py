@@ -26,7 +26,7 @@ def render_page(experiment: Experiment, results: list[Result]) -> str:
         by_set=by_set,
         one_speaker=ONE_SPEAKER,
         charts=[chart for system in experiment.systems for chart in curves.training_charts(system)],
-        excerpts={name: strips.excerpts(its_results) for name, its_results in by_set.items()},
+        examples={name: strips.examples(its_results) for name, its_results in by_set.items()},
         curves=curves,
         strips=strips,
         version=crossdiar.__version__,

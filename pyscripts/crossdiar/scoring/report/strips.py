@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crossdiar.scoring.matching import best_matching, find_meetings
+from crossdiar.scoring.matching import best_matching, overlapping_pairs
 from crossdiar.scoring.report.axes import Axis
 from crossdiar.scoring.report.results import ONE_SPEAKER, Result
 from crossdiar.scoring.spans import Spans, merge
@@ -25,7 +25,7 @@ class Strip:
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class Example:
     recording: str
     reason: str
     x: Axis
@@ -37,17 +37,17 @@ class Excerpt:
         return sorted({lane for strip in self.strips for lane in strip.bars})
 
 
-def excerpts(results: list[Result]) -> list[Excerpt]:
+def examples(results: list[Result]) -> list[Example]:
     """Of one set's results, the recordings with the last system's lowest, median and highest DER."""
     files = results[-1].scores.files
     ranked = sorted((name for name in files if files[name]["speech_seconds"]), key=lambda name: files[name]["der"])
     picks = {"lowest": ranked[0], "median": ranked[len(ranked) // 2], "highest": ranked[-1]}
     reasons = {name: f"{reason} DER" if len(ranked) > 1 else "" for reason, name in picks.items()}
     systems = [result for result in results if result.system.name != ONE_SPEAKER]
-    return [_excerpt(name, reason, systems) for name, reason in reasons.items()]
+    return [_example(name, reason, systems) for name, reason in reasons.items()]
 
 
-def _excerpt(recording: str, reason: str, results: list[Result]) -> Excerpt:
+def _example(recording: str, reason: str, results: list[Result]) -> Example:
     labels = results[0].labels
     timelines = [Timeline(labels.reference, result.output, {recording: labels.uem[recording]}) for result in results]
     reference, regions = timelines[0].reference, timelines[0].regions
@@ -60,14 +60,14 @@ def _excerpt(recording: str, reason: str, results: list[Result]) -> Excerpt:
     for result, timeline in zip(results, timelines, strict=True):
         bars = _bars(timeline.system.turns, _system_lanes(timeline, lane_of), x)
         strips.append(Strip(result.system.name, result.scores.files[recording]["der"], bars))
-    return Excerpt(recording, reason, x, _bars(regions, np.array([0]), x)[0], strips)
+    return Example(recording, reason, x, _bars(regions, np.array([0]), x)[0], strips)
 
 
 def _system_lanes(timeline: Timeline, reference_lanes: np.ndarray) -> np.ndarray:
-    meetings = find_meetings(timeline)
-    mapped = best_matching(meetings.reference, meetings.system, meetings.ticks)
+    pairs = overlapping_pairs(timeline)
+    mapped = best_matching(pairs.reference, pairs.system, pairs.ticks)
     lanes = np.full(len(timeline.system.recording_of), OTHER_LANE)
-    lanes[meetings.system[mapped]] = reference_lanes[meetings.reference[mapped]]
+    lanes[pairs.system[mapped]] = reference_lanes[pairs.reference[mapped]]
     return lanes
 
 
