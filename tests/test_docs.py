@@ -1,9 +1,11 @@
 """The docs' quick commands and Python examples run, and their links lead somewhere."""
 
+import json
 import os
 import re
 import shlex
 import shutil
+import subprocess
 from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +16,7 @@ from crossdiar import config, pretrained
 from crossdiar.adaptation import matching, run
 from crossdiar.cli.main import main
 from crossdiar.cli.overview import COMMANDS
+from crossdiar.core.files import write_text
 from crossdiar.data.audio import write_audio
 from crossdiar.data.rttm import write_rttm
 from support import ROOT
@@ -29,10 +32,22 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
+def shell_lines(page):
+    return "".join(blocks(page, "sh")).replace("\\\n", "").replace(" && ", "\n").splitlines()
+
+
+def run_crossdiar(command, capsys):
+    """In this process, which saves importing torch for each command."""
+    words = shlex.split(command, comments=True)[1:]
+    words, output = (words[:-2], words[-1]) if ">" in words else (words, os.devnull)
+    words = [str(each) for word in words for each in (Path().glob(word) if "*" in word else [word])]
+    assert main(words) == 0, command
+    Path(output).write_text(capsys.readouterr().out)
+
+
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    """Has each file that the docs name, and schedules that take a moment. The content decides how audio is decoded."""
-    monkeypatch.chdir(tmp_path)
+def home(brief):
+    """Has each file that the docs name. The content decides how audio is decoded."""
     for name, speakers in CALLS.items():
         write_audio(Path("calls", f"{name}.wav"), talk(speakers).samples, RATE)
     for name in "my-calls", "my-test-calls", "meetings":
@@ -49,6 +64,11 @@ def home(tmp_path, monkeypatch):
     shutil.copy(ROOT / "tests/transcripts/talk.json", "words/call.json")
     shutil.copytree(pretrained.DIARIZATION, "exp/custom/tuned/best")
 
+
+@pytest.fixture
+def brief(tmp_path, monkeypatch):
+    """An empty working folder, and schedules that take a moment."""
+    monkeypatch.chdir(tmp_path)
     Path("presets").mkdir()
     Path("presets/small.yaml").write_text(TINY_YAML)
     monkeypatch.setattr(config, "PRESETS", Path("presets"))
@@ -77,17 +97,31 @@ def home(tmp_path, monkeypatch):
     ],
 )
 def test_the_examples_run(page, home, capsys):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace(" && ", "\n").splitlines()
-    commands = [line for line in lines if re.match(r"crossdiar (?!report|probe|.*stereo-calls)", line)]
+    commands = [line for line in shell_lines(page) if re.match(r"crossdiar (?!report|probe|.*stereo-calls)", line)]
     assert commands
     for command in commands:
-        words = shlex.split(command, comments=True)[1:]
-        words, output = (words[:-2], words[-1]) if ">" in words else (words, os.devnull)
-        words = [str(each) for word in words for each in (Path().glob(word) if "*" in word else [word])]
-        assert main(words) == 0, command
-        Path(output).write_text(capsys.readouterr().out)
+        run_crossdiar(command, capsys)
     for example in blocks(page, "python"):
         exec(example, {"samples": talk("AB").samples})
+
+
+def test_the_walkthrough_ends_in_transcripts_with_names(brief, capsys):
+    days = {"monday": talk(CALLS["call"]), "tuesday": talk(CALLS["other"]), "friday": talk(CALLS["third"])}
+    for day, call in days.items():
+        write_audio(Path("calls", f"{day}.wav"), call.samples, RATE)
+    for line in shell_lines("docs/walkthrough.md"):
+        if line.startswith("crossdiar "):
+            run_crossdiar(line, capsys)
+        elif line.startswith("whisper "):  # in its place, a transcript whose text is each turn's true speaker
+            for day, call in days.items():
+                segments = [{"start": start, "end": end, "text": voice} for start, end, voice in call.turns]
+                write_text(Path(line.split()[-1], f"{day}.json"), json.dumps({"segments": segments}))
+        else:
+            subprocess.run(line, shell=True, check=True)
+
+    assert {file.stem for file in Path("transcripts").iterdir()} == days.keys()
+    paragraphs = re.findall(r"^(\w+) \(.*\n(.*)", Path("transcripts/monday.txt").read_text(), re.MULTILINE)
+    assert {(name, voice) for name, text in paragraphs for voice in text.split()} == {("Anna", "A"), ("Ben", "B")}
 
 
 def test_the_help_groups_every_command_and_its_examples_parse(capsys):
