@@ -17,6 +17,7 @@ from pyannote.core import Annotation, SlidingWindow, SlidingWindowFeature
 
 from crossdiar.data.fbank import Fbank
 from crossdiar.models import hub, large, pyannet
+from crossdiar.models.folder import load_large_segmenter
 from crossdiar.models.speaker_folder import load_speaker_model
 
 RATE, WINDOW, STEP = 16000, 5, 0.5  # diart's own, in Hz and seconds
@@ -24,7 +25,7 @@ NEW_SPEAKER_DISTANCES, UPDATE_SHARE, THRESHOLD = (0.6, 0.75, 0.9), 0.3, 0.5
 
 
 def load_models() -> dict[str, Any]:
-    segmenter, speaker = large.load_segmenter(hub.SEGMENTATION.path), load_speaker_model(hub.CAMPPLUS.path)
+    segmenter, speaker = load_large_segmenter(), load_speaker_model(hub.CAMPPLUS.path)
     fbank, network = Fbank(speaker.config.features), speaker.network
 
     def segment(samples: torch.Tensor) -> torch.Tensor:
@@ -33,7 +34,7 @@ def load_models() -> dict[str, Any]:
 
     def embed(samples: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         """diart gives one window once for each local speaker, with the weights of that speaker's frames."""
-        features = network.normalize(fbank.of_recording(samples[0, 0].numpy())[None])
+        features = network.normalize(fbank(torch.nn.functional.pad(samples[0], (fbank.margin,) * 2, "reflect")))
         frames = network.backbone(features, None, lambda _, hidden: hidden).expand(len(weights), -1, -1)
         weights = torch.nn.functional.interpolate(weights[:, None], frames.shape[1])[:, 0]
         return network.centre(network.project(network.pooled_norm(network.pooling(frames, weights))))
@@ -72,7 +73,7 @@ def main() -> None:
             for part, _ in pipeline(windows):
                 turns.update(part)
             with (folder / f"{latency:g}-{number}.rttm").open("a") as rttm:
-                turns.support(large.DECODING.bridge_seconds).write_rttm(rttm)
+                turns.support(large.PIPELINE.decoding.bridge_seconds).write_rttm(rttm)
 
 
 if __name__ == "__main__":

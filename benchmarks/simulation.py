@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.corpus import UTTERANCES, Corpus, make_corpus
 from benchmarks.harness import Comparison
-from crossdiar.compute import choose_device
+from crossdiar.compute import as_numpy, choose_device
 from crossdiar.config import FeatureConfig, SimulationConfig
 from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.data.audio import read_audio
@@ -33,20 +33,20 @@ def measure(work: Path, device: str) -> list[Comparison]:
 
 
 def _compare(corpus: Corpus, work: Path, method: str, device: torch.device) -> Comparison:
-    fbank, rng = Fbank(FeatureConfig()).to(device), np.random.default_rng(0)
+    fbank, rng = Fbank(FeatureConfig(), device=device.type), np.random.default_rng(0)
     config = SimulationConfig.model_validate({"method": method, "utterances": (UTTERANCES, UTTERANCES)})
     gaps = TurnTaking(rng.exponential(0.5, 999), rng.exponential(0.6, 999), rng.exponential(0.6, 999), 0, 0, 0, [])
 
     def simulate() -> dict[str, float]:
         began = time.perf_counter()
         plans = plan_mixtures(work / method, method, MIXTURES, config, corpus.banks, gaps)
-        frames = sum(len(fbank.of_recording(render(plans, index, device)).cpu()) for index in range(MIXTURES))
+        frames = sum(len(as_numpy(fbank.of_recording(render(plans, index, device)))) for index in range(MIXTURES))
         return {"seconds": time.perf_counter() - began, "frames": frames}
 
     simulate()
     rounds = [(simulate(), corpus.ask_lhotse(job="simulate", method=method, count=MIXTURES)) for _ in range(ROUNDS)]
     ours, peer = rounds[-1]
-    probe = fbank.of_recording(read_audio(min((corpus.path / "noises").iterdir()))[0])[10:20].cpu().numpy()
+    probe = as_numpy(fbank.of_recording(read_audio(min((corpus.path / "noises").iterdir()))[0])[10:20])
     if not np.allclose(probe, peer["probe"], atol=0.01) or not 0.7 < ours["frames"] / peer["frames"] < 1.4:
         raise RuntimeError(f"{method}: other work than lhotse's ({ours['frames']} and {peer['frames']} frames)")
     # Their random draws differ, so times are for an hour of mixtures.

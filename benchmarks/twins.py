@@ -30,12 +30,14 @@ def use_lhotse() -> None:
     def layer(rate: int, bins: int) -> Any:
         return Wav2LogFilterBank(rate, num_filters=bins, high_freq=0, snip_edges=True)
 
-    def forward(self: Fbank, audio: torch.Tensor) -> torch.Tensor:
+    def call(self: Fbank, audio: Any) -> Any:
         starts = range(0, audio.shape[1] - self.length + 1, BLOCK_FRAMES * self.shift)
         blocks = (audio[:, start : start + self.samples_needed(BLOCK_FRAMES)] * INT16_SCALE for start in starts)
-        return torch.cat([layer(self.config.sample_rate, self.config.num_bins)(block) for block in blocks], dim=1)
+        lhotses = layer(self.config.sample_rate, self.config.num_bins)
+        features = torch.cat([lhotses(torch.as_tensor(block)) for block in blocks], dim=1)
+        return features if torch.is_tensor(audio) else features.numpy()
 
-    Fbank.forward = forward  # type: ignore[method-assign]
+    Fbank.__call__ = call  # type: ignore[method-assign]
 
 
 def use_kaldiio() -> None:

@@ -16,6 +16,7 @@ SEED = int(os.environ.get("CROSSDIAR_TEST_SEED", 0))  # of the toy corpora, and 
 # Where the large model's files are, if anywhere. Tests that do not ask for `large` see neither them nor a hub.
 LARGE_MODELS = os.environ.setdefault("CROSSDIAR_TEST_MODELS", str(models_folder()))
 os.environ |= {"CROSSDIAR_MODELS": str(ROOT / "tests" / "no-models"), "HF_HUB_OFFLINE": "1"}
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # a test imports onnxruntime itself
 
 # The environment that path.sh would give, around the Python that runs the tests.
 ENV = {

@@ -32,7 +32,7 @@ def in_a_new_thread():
 torch.set_num_threads(3)
 seen = [
     {"worker": worker, "new thread": new, "caller": limits()}
-    for worker, new in map_on_cores(lambda _: (limits(), in_a_new_thread()), range(9), torch.device("cpu"))
+    for worker, new in map_on_cores(lambda _: (limits(), in_a_new_thread()), range(9), "cpu")
 ]
 print(json.dumps([seen, limits(), in_a_new_thread()]))
 """
@@ -56,10 +56,10 @@ def test_results_keep_their_order_and_errors_reach_the_caller():
     threads = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        assert list(map_on_cores(str, range(50), torch.device("cpu"))) == list(map(str, range(50)))
+        assert list(map_on_cores(str, range(50), "cpu")) == list(map(str, range(50)))
         for work, items in (int, "12x4"), (str, map(int, "12x4")):
             with pytest.raises(ValueError, match="'x'"):
-                list(map_on_cores(work, items, torch.device("cpu")))
+                list(map_on_cores(work, items, "cpu"))
             assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(threads)

@@ -125,7 +125,7 @@ def name(request):
 
 def test_segmentation_and_embedding(name, device):
     def segment(where):
-        return Stages(open_model(name), where).segment([talk("A").samples[: 2 * RATE]], RATE)
+        return Stages(open_model(name), where.type).segment([talk("A").samples[: 2 * RATE]], RATE)
 
     there = segment(device)
     assert len(there.embeddings) and there.embeddings.shape[1] > 1

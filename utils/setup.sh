@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Make .venv from the pinned versions, unless it is up to date or CROSSDIAR_ENV names an environment of your own.
-# usage: utils/setup.sh [--into DIR] [test|lint|peers]...
+# usage: utils/setup.sh [--into DIR] [test|lint|peers|export]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

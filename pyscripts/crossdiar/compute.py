@@ -1,19 +1,32 @@
-"""Choose the device and the precision, and share work among the cores. No setting of the process is changed."""
+"""Choose the device and the precision, and share work among the cores. No setting of the process is changed.
+
+Importing torch takes longer than diarizing a short recording, so only the functions that need it import it.
+"""
+
+from __future__ import annotations
 
 import ctypes
 import logging
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import torch
+import numpy as np
 
 from crossdiar.core.errors import CrossdiarError
 
+if TYPE_CHECKING:
+    import torch
+
 _MOST_WORKERS = 8
+
+Array: TypeAlias = Any  # numpy's or torch's, whose indexing and arithmetic are alike
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,8 +36,9 @@ log = logging.getLogger(__name__)
 
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` is a GPU if one works, and else the CPU. In a job that a launcher gave `--gpu N`, it must be a GPU."""
-    job_has_gpu = os.environ.get("CROSSDIAR_GPUS", "") not in ("", "0")
-    required = name == "cuda" or job_has_gpu
+    import torch
+
+    required = _needs_gpu(name)
     if name == "cpu" or not (required or torch.cuda.is_available()):
         return torch.device("cpu")
     try:
@@ -40,8 +54,25 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device("cuda")
 
 
+def device_type(name: str = "auto") -> str:
+    """What `choose_device` gives, `cpu` or `cuda`. On a machine with no GPU, torch is not imported to ask it."""
+    return choose_device(name).type if _needs_gpu(name) or (name != "cpu" and _has_gpu_driver()) else "cpu"
+
+
+def _needs_gpu(name: str) -> bool:
+    return name == "cuda" or (name != "cpu" and os.environ.get("CROSSDIAR_GPUS", "") not in ("", "0"))
+
+
+def _has_gpu_driver() -> bool:
+    try:
+        return Path("/dev/kfd").exists() or bool(ctypes.CDLL("libcuda.so.1"))  # AMD's, or NVIDIA's
+    except OSError:
+        return False
+
+
 def _build_to_install(cause: str) -> str:
     """Advice for the faults that another build of torch mends. Only CUDA 12.6's has kernels for P100 and V100."""
+    import torch
 
     def install(build: str) -> str:
         version = torch.__version__.partition("+")[0]
@@ -60,6 +91,8 @@ def _build_to_install(cause: str) -> str:
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
     """`auto` is bfloat16 where the hardware has it. Emulated, it is many times slower than float32."""
+    import torch
+
     if name != "auto":
         return getattr(torch, name)
     if device.type == "cuda":
@@ -72,23 +105,44 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 
 
 def autocast(device: torch.device, precision: torch.dtype) -> torch.autocast:
+    import torch
+
     return torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16)
 
 
 def product_dtype(tensor: torch.Tensor) -> torch.dtype:
     """What a matrix product would cast the tensor to. Casting it before it is copied halves the copy."""
+    import torch
+
     device = tensor.device.type
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
 
 
-def likes_big_batches(device: torch.device) -> bool:
-    """A GPU wants a whole batch in each operation, and a CPU pieces that fit its cache."""
-    return device.type != "cpu"
+def library_of(array: Array) -> ModuleType:
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
-def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item], device: torch.device) -> Iterator[Result]:
+def as_numpy(array: Array) -> np.ndarray:
+    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+
+def likes_big_batches(device: torch.device | str) -> bool:
+    """A GPU wants a whole batch in each operation, and a CPU parts that fit its cache."""
+    return str(device) != "cpu"
+
+
+def thread_count() -> int:
+    """torch's, which a host program may have set. Without torch it is OMP_NUM_THREADS, or one for each core."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(limit), 1)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item], device: str) -> Iterator[Result]:
     """In order. Small operations share out badly among a CPU's threads, so each thread takes whole items."""
-    threads = torch.get_num_threads()
+    threads = thread_count()
     if likes_big_batches(device) or threads == 1:
         yield from map(work, items)
         return
@@ -116,6 +170,9 @@ def _one_thread() -> Iterator[None]:
 
     `torch.set_num_threads` would also set the limit that every new thread of the host program starts with.
     """
+    if not (torch := sys.modules.get("torch")):
+        yield
+        return
     threads = torch.get_num_threads()  # a thread's first call sets its limits, and would undo ours if it came later
     libraries = ctypes.CDLL(torch._C.__file__)  # also finds the functions of the libraries that torch is linked to
     with ExitStack() as restore:

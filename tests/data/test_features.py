@@ -27,7 +27,7 @@ def kaldis_fbank(samples, config=CONFIG, snip_edges=False):
 
 
 def assert_as_kaldi(samples, config=CONFIG):
-    ours, theirs = Fbank(config).of_recording(samples).numpy(), kaldis_fbank(samples, config)
+    ours, theirs = Fbank(config).of_recording(samples), kaldis_fbank(samples, config)
     assert ours.shape == theirs.shape
     np.testing.assert_allclose(ours, theirs, atol=0.03)  # float32 rounding, in bins far below the strongest
 
@@ -82,7 +82,7 @@ def test_kaldiio_reads_our_ark_and_scp(source, stored):
     by_scp, by_ark = kaldiio.load_scp(str(stored / "feats.scp")), dict(kaldiio.load_ark(str(stored / "feats.1.ark")))
     assert list(by_scp) == ["a", "blip", "café", "z"]
     for name in by_scp:
-        expected = Fbank(CONFIG).of_recording(read_audio(source / f"{name}.wav")[0]).numpy()
+        expected = Fbank(CONFIG).of_recording(read_audio(source / f"{name}.wav")[0])
         for matrix in (by_scp[name], by_ark[name], FeatureStore(stored).read(name)):
             np.testing.assert_array_equal(matrix, expected)
 

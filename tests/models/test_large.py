@@ -13,9 +13,10 @@ from torch.nn.functional import cosine_similarity
 from crossdiar.data.fbank import Fbank
 from crossdiar.models import hub, pyannet
 from crossdiar.models.backbones import FEATURE_SPREAD
-from crossdiar.models.large import FEATURES, load_segmenter
+from crossdiar.models.folder import load_large_segmenter
+from crossdiar.models.large import FEATURES
 from crossdiar.models.speaker_folder import load_speaker_model
-from crossdiar.pipeline.embedding import OwnExtractor
+from crossdiar.pipeline.torch_stages import TorchExtractor
 from support import need
 from talks import talk
 from toys import RATE
@@ -34,7 +35,7 @@ def test_pyannet_equals_its_onnx_file(seconds):
     session = onnxruntime.InferenceSession(hub.SEGMENTATION.path)
     expected = session.run(None, {session.get_inputs()[0].name: windows[:, None]})[0]
     with torch.inference_mode():
-        found = load_segmenter(hub.SEGMENTATION.path)(torch.from_numpy(windows))
+        found = load_large_segmenter()(torch.from_numpy(windows))
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
@@ -60,12 +61,12 @@ def test_campplus_equals_the_peers_less_its_last_relu(seconds):
     np.testing.assert_allclose(frames.mT, peer.xvector[:-2](peer.head(features.mT)), atol=1e-3)
     # Our deviation over time is the biased one, and our features are floored relative to their level.
     assert cosine_similarity(ours(features / FEATURE_SPREAD), peer(features)) > 0.999
-    own_features = ours.normalize(Fbank(FEATURES).of_recording(speech(seconds))[None])
+    own_features = ours.normalize(torch.from_numpy(Fbank(FEATURES).of_recording(speech(seconds)))[None])
     assert cosine_similarity(ours(own_features), peer(features)) > 0.97
 
 
 def test_campplus_gives_an_item_the_same_alone_and_in_a_padded_batch():
-    extractor = OwnExtractor(load_speaker_model(hub.CAMPPLUS.path), torch.device("cpu"))
+    extractor = TorchExtractor(load_speaker_model(hub.CAMPPLUS.path), "cpu")
     extractor.precision = torch.float32
     features = extractor.fbank.of_recording(speech(6))
     items = [features[60 : 60 + frames] for frames in (10, 51, 200, 201, 433)]  # its context has stretches of 200

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 
 from crossdiar.clustering.agglomerative import average_linkage
 from crossdiar.clustering.labels import SpeakerCount
@@ -28,11 +27,11 @@ def in_blocks(rng, values):
 def test_features_do_not_depend_on_how_the_audio_arrives(samples):
     rng, fbank = np.random.default_rng(samples), Fbank(FeatureConfig())
     audio = rng.normal(0, 0.1, samples).astype(np.float32)
-    found = torch.cat([torch.zeros(0, 80), *fbank.of_blocks(in_blocks(rng, audio))])
+    found = fbank.of_parts(in_blocks(rng, audio))
     assert len(found) == fbank.frame_count(samples)
     if len(found):
         padded = np.pad(audio, (fbank.margin, fbank.length), "symmetric")[: fbank.samples_needed(len(found))]
-        torch.testing.assert_close(found, fbank(torch.from_numpy(padded)[None])[0], atol=1e-4, rtol=0)
+        np.testing.assert_allclose(found, fbank(padded[None])[0], atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("batch", [1, 3])

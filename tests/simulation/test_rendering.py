@@ -73,7 +73,7 @@ def test_whole_batches_as_on_a_gpu_give_the_same_features_and_stay_on_their_devi
     for module in fbank, rendering:
         monkeypatch.setattr(module, "likes_big_batches", lambda _: True)
     torch.testing.assert_close(extract(mix(dry, CPU)).exp(), one_by_one.exp(), rtol=0.01, atol=1)
-    elsewhere = extract.to("meta")(mix(dry, torch.device("meta")))
+    elsewhere = extract(mix(dry, torch.device("meta")))
     assert elsewhere.is_meta and elsewhere.shape == one_by_one.shape
 
 

@@ -12,7 +12,6 @@ from onnx_toys import write_onnx_embedding
 from talks import talk
 from toys import RATE
 
-CPU = torch.device("cpu")
 CHUNKS = 15 + torch.rand(5, 120, 80, generator=torch.Generator().manual_seed(0))
 
 
@@ -44,7 +43,7 @@ def test_a_model_gets_the_features_of_its_toolkit(tmp_path, input_name, notes, w
     [(("B", "T", 80), None, 1), ((1, "T", 80), None, 5), ((2, "T", 80), None, 3), (("B", "T", 80), [1, -1, 80], 5)],
 )
 def test_chunks_are_batched_as_far_as_the_model_allows(tmp_path, monkeypatch, shape, reshaped_to, calls):
-    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", shape=shape, reshaped_to=reshaped_to), CPU)
+    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", shape=shape, reshaped_to=reshaped_to), "cpu")
     seen, run = [], extractor.session.run
     monkeypatch.setattr(extractor.session, "run", lambda *words: seen.append(words) or run(*words))
     np.testing.assert_allclose(extractor.of_chunks(CHUNKS), lengths_over_time(CHUNKS), rtol=1e-4)
@@ -52,14 +51,14 @@ def test_chunks_are_batched_as_far_as_the_model_allows(tmp_path, monkeypatch, sh
 
 
 def test_a_fixed_number_of_frames_is_filled_or_covered(tmp_path):
-    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", shape=(1, 60, 80)), CPU)
+    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", shape=(1, 60, 80)), "cpu")
     short, long = extractor.of_items([CHUNKS[0, :30], CHUNKS[1]], [])[0]
     np.testing.assert_allclose(short, lengths_over_time(CHUNKS[0, :30].repeat(2, 1)), rtol=1e-4)
     np.testing.assert_allclose(long, lengths_over_time(CHUNKS[1].view(2, 60, 80)).mean(0), rtol=1e-4)
 
 
 def test_a_number_of_frames_that_is_fixed_only_within_the_graph_is_named(tmp_path):
-    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", reshaped_to=[1, 345, 80]), CPU)
+    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx", reshaped_to=[1, 345, 80]), "cpu")
     with pytest.raises(CrossdiarError, match=r"a\.onnx: fails on 120 frames; export it for any number"):
         extractor.of_chunks(CHUNKS)
 
@@ -89,5 +88,5 @@ def test_a_recording_is_decoded_once_for_two_rates(tmp_path, command, monkeypatc
 
 
 def test_features_are_made_on_the_other_stages_device(tmp_path):
-    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx"), torch.device("meta"))
-    assert extractor.fbank.window.is_meta
+    extractor = OnnxExtractor(write_onnx_embedding(tmp_path / "a.onnx"), "meta")
+    assert extractor.fbank.of_recording(np.zeros(800, np.float32)).is_meta

@@ -121,7 +121,7 @@ def test_subtracting_domain_means_centres_each_domain(voices, tmp_path):
         extractor, means = Embedder.load(model).extractor, []
         for domain in 0, 1:
             hums = [read_audio(voices.data / f"s{n}/s{n}-{domain}.wav")[0] for n in range(4)]
-            crops = [crop for hum in hums for crop in extractor.fbank.of_recording(hum)[25:225].split(50)]
+            crops = [crop for hum in hums for crop in np.split(extractor.fbank.of_recording(hum)[25:225], 4)]
             means.append(extractor.of_items(crops, [domain] * len(crops))[0].mean(0))
         return np.linalg.norm(means[0] - means[1])
 

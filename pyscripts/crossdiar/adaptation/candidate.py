@@ -16,7 +16,7 @@ from crossdiar.adaptation.training_data import TrainingData
 from crossdiar.adaptation.whitening import whiten
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.models.choice import Model
-from crossdiar.models.folder import Provenance
+from crossdiar.models.schema import Provenance
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.tuning import LINKED_CHOICES, best_settings
 from crossdiar.training.processes import join_processes

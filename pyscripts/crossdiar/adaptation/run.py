@@ -29,7 +29,9 @@ from crossdiar.data.sources import as_id
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.choice import Model, open_folder, open_model
 from crossdiar.models.eend import Eend
-from crossdiar.models.folder import add_domain, check_domain_name, read_config, save_with_domains
+from crossdiar.models.folder import add_domain, save_with_domains
+from crossdiar.models.schema import check_domain_name
+from crossdiar.models.storage import read_config
 from crossdiar.pipeline.domains import signature_of
 from crossdiar.pipeline.tuning import fixed_by
 from crossdiar.pretrained import INCLUDED

@@ -9,7 +9,7 @@ from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.model_files import WEIGHTS
 from crossdiar.data.layouts import open_folder
 from crossdiar.models.choice import Model
-from crossdiar.models.folder import Provenance
+from crossdiar.models.schema import Provenance
 from crossdiar.pipeline.diarizer import Diarizer
 from crossdiar.pipeline.label_checks import label_faults, name_faults
 from crossdiar.simulation.plans import is_plan

@@ -1,47 +1,89 @@
 """From what a user calls a model, `large`, `included` or a path, to its parts."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from crossdiar import pretrained
+from crossdiar.compute import Array
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.models import hub, large
-from crossdiar.models.folder import PipelineConfig, SegmentationNetwork, embedding_of, load_segmenter
-from crossdiar.models.pyannet import ADAPTATION, PyanNetConfig
-from crossdiar.models.speaker_folder import clustering_distance
+from crossdiar.models.schema import PipelineConfig
+from crossdiar.models.storage import embedding_of, is_onnx, read_config, read_speaker_config, read_weights
 from crossdiar.pretrained import INCLUDED, LARGE
+
+if TYPE_CHECKING:
+    from crossdiar.models.folder import SegmentationNetwork
 
 ModelName = Path | str | None  # a string may be `large` or `included`; None is as much of `large` as can be had
 
 
 class Model(NamedTuple):
-    network: SegmentationNetwork
+    """A model whose segmenter is in memory, as training needs it."""
+
+    network: "SegmentationNetwork"
     config: PipelineConfig
     embedding: Path | None
     folder: Path | None = None  # of its domains
 
+    def weights(self) -> Mapping[str, Array]:
+        return self.network.state_dict()
 
-def open_model(name: ModelName, embedding: ModelName = None) -> Model:
+    def loaded(self) -> "Model":
+        return self
+
+
+class StoredModel(NamedTuple):
+    """A model whose segmenter is still on disk. Until it is `loaded`, it needs no torch."""
+
+    config: PipelineConfig
+    embedding: Path | None
+    folder: Path | None  # None for the hub's segmentation-3.0
+    base: Path | None = None  # a domain's folder has only its adapters, and this one has the rest
+
+    def weights(self) -> Mapping[str, Array]:
+        assert self.folder
+        return read_weights(self.folder, self.base)
+
+    def loaded(self) -> Model:
+        from crossdiar.models.folder import load_large_segmenter, load_segmenter
+
+        network = load_segmenter(self.folder, self.base)[0] if self.folder else load_large_segmenter()
+        return Model(network, self.config, self.embedding, self.folder)
+
+
+AnyModel = TypeVar("AnyModel", Model, StoredModel)
+
+
+def find_model(name: ModelName, embedding: ModelName = None) -> StoredModel:
     """`embedding` stands in for the model's own, and brings the clustering distance that suits it."""
     if name in (None, LARGE):
         found = hub.fetch([hub.SEGMENTATION, *([] if embedding else [hub.CAMPPLUS])], required=name == LARGE)
-        model = _large_segmenter(found[hub.SEGMENTATION]) if hub.SEGMENTATION in found else open_model(INCLUDED)
+        model = StoredModel(large.PIPELINE, None, None) if hub.SEGMENTATION in found else find_model(INCLUDED)
         embedding = embedding or found.get(hub.CAMPPLUS, pretrained.EMBEDDING)
     else:
-        model = open_folder(pretrained.DIARIZATION if name == INCLUDED else Path(name or ""))
+        model = model_in(pretrained.DIARIZATION if name == INCLUDED else Path(name or ""))
     return with_embedding(model, find_speaker_model(embedding)) if embedding else model
 
 
-def open_folder(path: Path, base: Path | None = None) -> Model:
-    """A domain's folder has only its adapters, and `base` has the rest."""
-    network, config = load_segmenter(path, base)
-    return Model(network, config, embedding_of(path, config), path)
+def model_in(folder: Path, base: Path | None = None) -> StoredModel:
+    config = read_config(folder)
+    return StoredModel(config, embedding_of(folder, config), folder, base)
 
 
-def with_embedding(model: Model, embedding: Path) -> Model:
-    linking = (model.config.linking or LinkingConfig()).model_copy(update={"distance": clustering_distance(embedding)})
-    if linking.method == "agglomerative" and model.config.linking:  # its distance is on another scale
-        linking = model.config.linking
+def open_model(name: ModelName, embedding: ModelName = None) -> Model:
+    return find_model(name, embedding).loaded()
+
+
+def open_folder(folder: Path, base: Path | None = None) -> Model:
+    return model_in(folder, base).loaded()
+
+
+def with_embedding(model: AnyModel, embedding: Path) -> AnyModel:
+    distance = LinkingConfig().distance if is_onnx(embedding) else read_speaker_config(embedding).distance
+    linking = model.config.linking or LinkingConfig()
+    if linking.method != "agglomerative":  # whose distance is on another scale
+        linking = linking.model_copy(update={"distance": distance})
     return model._replace(config=model.config.model_copy(update={"linking": linking}), embedding=embedding)
 
 
@@ -50,14 +92,3 @@ def find_speaker_model(name: ModelName) -> Path:
     if name in (None, LARGE):
         return hub.fetch([hub.CAMPPLUS], required=name == LARGE).get(hub.CAMPPLUS, pretrained.EMBEDDING)
     return pretrained.EMBEDDING if name == INCLUDED else Path(name or "")
-
-
-def _large_segmenter(path: Path) -> Model:
-    config = PipelineConfig(
-        features=large.FEATURES,
-        model=PyanNetConfig(),
-        decoding=large.DECODING,
-        linking=large.LINKING,
-        adaptation=ADAPTATION,
-    )
-    return Model(large.load_segmenter(path), config, None)

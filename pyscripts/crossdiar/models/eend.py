@@ -10,11 +10,10 @@ from crossdiar.config.verification import AdapterConfig
 from crossdiar.data.fbank import FRAMES_PER_SECOND
 from crossdiar.models.adapters import Adapter
 from crossdiar.models.conformer import ConformerBlock
-from crossdiar.models.subsampling import SUBSAMPLING, Subsampler, subsampled
+from crossdiar.models.frames import FEATURE_FLOOR, SUBSAMPLING
+from crossdiar.models.subsampling import Subsampler, subsampled
 
 OUTPUTS_PER_SECOND = FRAMES_PER_SECOND // SUBSAMPLING
-# About the quantisation noise of 16-bit audio. Digital silence lies far lower, and would drag the mean down.
-FEATURE_FLOOR = -2.0
 ABSENT = -100.0  # the log-odds of a speaker who is not there
 
 
@@ -23,12 +22,14 @@ def valid_frames(lengths: Tensor, frames: int) -> Tensor:
 
 
 def valid_outputs(lengths: Tensor | None, features: Tensor) -> Tensor | None:
-    return None if lengths is None else valid_frames(subsampled(lengths), -(-features.shape[1] // SUBSAMPLING))
+    return None if lengths is None else valid_frames(subsampled(lengths), subsampled(features.shape[1]))
 
 
 def has_sound(features: Tensor) -> Tensor:
     """(items, Fbank frames, bins) -> (items, outputs). Mean removal would make digital silence look like any input."""
-    return torch.max_pool1d(features.amax(2), [SUBSAMPLING], ceil_mode=True) > FEATURE_FLOOR
+    missing = subsampled(features.shape[1]) * SUBSAMPLING - features.shape[1]
+    peaks = nn.functional.pad(features.amax(2), (0, missing), value=FEATURE_FLOOR)
+    return peaks.unflatten(1, (-1, SUBSAMPLING)).amax(2) > FEATURE_FLOOR
 
 
 class Outputs(NamedTuple):
@@ -84,6 +85,10 @@ class Eend(nn.Module):
     def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         logits, existence = self.outputs(self.encode(features, lengths), valid_outputs(lengths, features))
         return logits if existence is None else logits.masked_fill((existence[:, None, :-1] < 0).cumsum(2) > 0, ABSENT)
+
+    def activity(self, features: Tensor) -> Tensor:
+        """(windows, Fbank frames, bins) -> how likely it is that each talks, (windows, frames, speakers)."""
+        return self(features).float().sigmoid() * has_sound(features)[:, :, None]
 
 
 class BsacEend(Eend):

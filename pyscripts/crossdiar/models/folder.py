@@ -1,71 +1,26 @@
 """A diarization model on disk: a segmenter and, where it clusters speakers, an embedding beside it."""
 
-import re
 import shutil
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import AfterValidator, PositiveFloat
 from torch import nn
 
-from crossdiar.config import AdaptationConfig, DecodingConfig, FeatureConfig, ModelConfig, Section, write_yaml
-from crossdiar.config.diarization import LinkingConfig
-from crossdiar.config.files import optional
-from crossdiar.config.verification import AdapterConfig
+from crossdiar.config import ModelConfig, write_yaml
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.core.model_files import DOMAINS, EMBEDDING, ONNX_EMBEDDING, new_model
+from crossdiar.core.model_files import CONFIG_FILE, DOMAINS, EMBEDDING, ONNX_EMBEDDING, new_model
+from crossdiar.models import hub, pyannet
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
-from crossdiar.models.pyannet import PyanNet, PyanNetConfig
+from crossdiar.models.pyannet import PyanNet
+from crossdiar.models.schema import PipelineConfig, PyanNetConfig
 from crossdiar.models.speaker_folder import load_speaker_model
-from crossdiar.models.storage import CONFIG_FILE, FORMAT, load_weights, read_config_as, save_model
-
-AUTO_DOMAIN, SOURCE_DOMAIN = "auto", "source"
+from crossdiar.models.storage import embedding_of, is_onnx, load_weights, read_config, save_model
 
 SegmentationNetwork = Eend | PyanNet
 
 
-def check_domain_name(name: str) -> str:
-    """It names a folder too."""
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name in (AUTO_DOMAIN, SOURCE_DOMAIN):
-        raise CrossdiarError(f"{name!r} cannot name a domain: use letters, digits and -, and neither auto nor source")
-    return name
-
-
-class Provenance(Section):
-    method: str = "pretrain"
-    target_labels: bool = False
-    tuned_on: str | None = None
-    dev_der: float | None = optional(None)
-
-
-class Signature(Section):
-    """Of a domain's audio. pipeline/domains.py makes and uses it."""
-
-    mean: list[float]
-    spread: list[PositiveFloat]
-    limit: float
-
-
-class PipelineConfig(Section):
-    format: int = FORMAT
-    provenance: Provenance = Provenance()
-    features: FeatureConfig
-    model: ModelConfig | PyanNetConfig
-    decoding: DecodingConfig
-    linking: LinkingConfig | None = optional(None)
-    adaptation: AdaptationConfig  # what `crossdiar adapt` starts from: a small model needs other rates than a large one
-    domains: list[Annotated[str, AfterValidator(check_domain_name)]] = optional([])
-    adapters: AdapterConfig | None = optional(None)  # this and the next are a domain's
-    signature: Signature | None = optional(None)
-
-
 def make_eend(config: ModelConfig, num_bins: int) -> Eend:
     return {"bsac": BsacEend, "cb": CbEend, "sa": SaEend, "eda": EdaEend}[config.architecture](config, num_bins)
-
-
-def read_config(path: Path) -> PipelineConfig:
-    return read_config_as(PipelineConfig, path)
 
 
 def load_segmenter(path: Path, base: Path | None = None) -> tuple[SegmentationNetwork, PipelineConfig]:
@@ -84,6 +39,16 @@ def load_segmenter(path: Path, base: Path | None = None) -> tuple[SegmentationNe
     return network.eval(), saved
 
 
+def load_large_segmenter() -> PyanNet:
+    """From the hub's file, which has been fetched."""
+    import onnx
+
+    graph = onnx.load_from_string(hub.read_checked(hub.SEGMENTATION, hub.SEGMENTATION.path)).graph
+    initializers, network = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}, PyanNet()
+    network.load_state_dict(pyannet.from_onnx(initializers))
+    return network.eval()
+
+
 def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConfig]:
     """As `load_segmenter`, for the commands that take only an EEND."""
     network, saved = load_segmenter(path, base)
@@ -92,20 +57,11 @@ def load_model(path: Path, base: Path | None = None) -> tuple[Eend, PipelineConf
     return network, saved
 
 
-def embedding_of(path: Path, saved: PipelineConfig) -> Path | None:
-    if not saved.linking:
-        return None
-    for name in ONNX_EMBEDDING, EMBEDDING:
-        if (path / name).exists():
-            return path / name
-    raise CrossdiarError(f"{path}: its config links speakers, but it has no {EMBEDDING}/; copy the whole folder")
-
-
 def save_with_embedding(
     path: Path, network: nn.Module, saved: PipelineConfig, embedding: Path | None, half: bool = False
 ) -> None:
     with new_model(path) as folder:
-        if embedding and embedding.suffix.lower() == ".onnx":
+        if embedding and is_onnx(embedding):
             shutil.copyfile(embedding, folder / ONNX_EMBEDDING)
         elif embedding:
             speaker_model = load_speaker_model(embedding)

@@ -1,42 +1,21 @@
 """PyanNet (Bredin and Laurent 2021), the network of pyannote's segmentation-3.0, for the weights of its ONNX file."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from crossdiar.config import AdaptationConfig, Section
 from crossdiar.config.verification import AdapterConfig
 from crossdiar.models.adapters import Adapter
+from crossdiar.models.schema import PyanNetConfig
 
 SAMPLE_RATE = 16000
 FRAME_SAMPLES, REACH_SAMPLES = 270, 991  # from one output frame to the next, and under each
 # Its classes are the sets of speakers who may talk at once (Plaquet and Bredin 2023): (classes, local speakers).
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 _FILTERS, _TAPS, _STRIDE = 80, 251, 10  # of the first convolution
-
-ADAPTATION = AdaptationConfig(
-    epochs=4,
-    steps_per_epoch=25,
-    batch_size=8,
-    chunk_seconds=10,
-    learning_rate=0.0005,
-    schedule="linear",
-    warmup_steps=10,
-    average_last=1,
-    domain_weight=0.02,
-    domain_ramp=1,
-)
-
-
-class PyanNetConfig(Section):
-    """Its sizes are those of segmentation-3.0."""
-
-    architecture: Literal["pyannet"] = "pyannet"
-    num_speakers: Literal[3] = 3
 
 
 class PyanNet(nn.Module):

@@ -1,33 +1,16 @@
 """A speaker model on disk: the embedding, and with adapters the domain classifier that steers them."""
 
 import hashlib
+import io
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat
+import torch
 from torch import Tensor, nn
 
-from crossdiar.config import FeatureConfig, Section
-from crossdiar.config.diarization import LinkingConfig
-from crossdiar.config.files import optional
-from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
-from crossdiar.models import large
+from crossdiar.models import campplus, hub
+from crossdiar.models.schema import SpeakerConfig
 from crossdiar.models.speaker import DomainClassifier, SpeakerNetwork
-from crossdiar.models.storage import FORMAT, load_weights, read_config_as
-
-
-class SpeakerConfig(Section):
-    format: int = FORMAT
-    kind: Literal["speaker"] = "speaker"
-    features: FeatureConfig
-    model: SpeakerModelConfig
-    domains: list[str] = []
-    classifier: SpeakerModelConfig | None = None
-    adapters: AdapterConfig | None = None
-    whitenings: Annotated[int, Field(ge=0, le=1000)] = optional(0)  # one for each time that it was adapted
-    threshold: float | None = None  # the cosine from which `verify` takes two recordings for one speaker
-    distance: PositiveFloat = optional(LinkingConfig().distance)  # the `linking.distance` that suits it
-    utterance_depth_db: PositiveFloat | None = optional(None)  # in place of `model.depth_db`, for `verify` and `embed`
+from crossdiar.models.storage import is_campplus, load_weights, read_speaker_config
 
 
 class SpeakerModel(nn.Module):
@@ -42,6 +25,10 @@ class SpeakerModel(nn.Module):
     def domains(self, features: Tensor, lengths: Tensor | None = None) -> Tensor | None:
         return self.classifier(features, lengths) if self.classifier else None
 
+    def embed_chunks(self, features: Tensor) -> Tensor:
+        """(chunks, frames, bins) -> (chunks, dim), before any whitening."""
+        return self.network.embed(self.network.normalize(features), domains=self.domains(features))
+
     def use_utterance_depth(self) -> None:
         if depth := self.config.utterance_depth_db:
             self.network.config = self.network.config.model_copy(update={"depth_db": depth})
@@ -55,31 +42,13 @@ class SpeakerModel(nn.Module):
         return sha256.hexdigest()
 
 
-def read_speaker_config(path: Path) -> SpeakerConfig:
-    if not _is_campplus(path):
-        return read_config_as(SpeakerConfig, path)
-    return SpeakerConfig(
-        features=large.FEATURES,
-        model=large.EMBEDDING,
-        threshold=large.EMBEDDING_THRESHOLD,
-        distance=large.EMBEDDING_DISTANCE,
-        utterance_depth_db=large.UTTERANCE_DEPTH_DB,
-    )
-
-
 def load_speaker_model(path: Path) -> SpeakerModel:
     """From a folder, or from 3D-Speaker's file of CAM++."""
     model = SpeakerModel(read_speaker_config(path))
-    if _is_campplus(path):  # it has no norm after the pooling, and a new one changes nothing
-        model.network.load_state_dict(model.network.state_dict() | large.embedding_weights(path))
+    if is_campplus(path):  # a pickle, so it is opened only once its hash is known to be the pinned one
+        checkpoint = torch.load(io.BytesIO(hub.read_checked(hub.CAMPPLUS, path)), "cpu", weights_only=True)
+        # It has no norm after the pooling, and a new one changes nothing.
+        model.network.load_state_dict(model.network.state_dict() | campplus.from_checkpoint(checkpoint))
     else:
         load_weights(model, path)
     return model.eval()
-
-
-def clustering_distance(path: Path) -> float:
-    return LinkingConfig().distance if path.suffix.lower() == ".onnx" else read_speaker_config(path).distance
-
-
-def _is_campplus(path: Path) -> bool:
-    return path.suffix == ".pt" and path.is_file()

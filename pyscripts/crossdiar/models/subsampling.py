@@ -4,18 +4,19 @@ Each is a 1x1 convolution and then a depthwise one; CB-EEND has them the other w
 products, because the backward pass of PyTorch's strided depthwise convolution costs more than the rest of the model.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crossdiar.compute import product_dtype
+from crossdiar.models.frames import SUBSAMPLING
 
-SUBSAMPLING = 10
+Count = TypeVar("Count", int, Tensor)
 
 
-def subsampled(frames: Tensor) -> Tensor:
+def subsampled(frames: Count) -> Count:
     return (frames + SUBSAMPLING - 1) // SUBSAMPLING
 
 
@@ -53,11 +54,13 @@ class Subsampler(nn.Module):
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         """Batch by frames by bins, zero beyond `lengths`, to batch by frames / 10 by width."""
         batch, frames, _ = features.shape
-        outputs = -(-frames // SUBSAMPLING)
+        outputs = subsampled(frames)
         first, second = self.first, self.second
 
         # With one input channel, the 1x1 convolution only scales each depthwise kernel.
         kernels = (first.pointwise.weight * first.depthwise.weight).flatten(1)
+        if torch.compiler.is_exporting():
+            return self._by_convolutions(F.pad(features, (0, 0, 0, outputs * SUBSAMPLING - frames)), kernels)
         kernels = torch.cat([kernels, first.bias[:, None]], dim=1)
         hidden = (kernels @ _patches(features, lengths, outputs)).relu_()
         if not self.depthwise_first:
@@ -73,6 +76,11 @@ class Subsampler(nn.Module):
             hidden = (second.pointwise.weight.flatten(1) @ hidden.flatten(1)).view(hidden.shape)
         hidden = (hidden + second.bias[:, None, None].to(hidden.dtype)).relu_()
         return self.project(hidden.flatten(0, 1).T).view(batch, outputs + 1, -1)[:, :-1].contiguous()
+
+    def _by_convolutions(self, features: Tensor, kernels: Tensor) -> Tensor:
+        """For BSAC-EEND's exported graph: onnxruntime's convolutions are several times as quick as the products."""
+        maps = F.conv2d(features[:, None], kernels.view(-1, 1, 3, 3), self.first.bias, stride=2, padding=1).relu()
+        return self.project(self.second.depthwise(self.second.pointwise(maps)).relu().transpose(1, 2).flatten(2))
 
 
 class _BandProduct(torch.autograd.Function):

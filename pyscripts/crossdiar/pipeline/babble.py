@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crossdiar.compute import as_numpy
 from crossdiar.data.fbank import NATS_PER_DB, Fbank
 from crossdiar.pipeline.segmentation import Segmentation
 from crossdiar.pipeline.windows import Block
@@ -25,7 +26,7 @@ def without_babble(segmentation: Segmentation, block: Block, fbank: Fbank) -> Se
         or is_clear.mean() > MOST_CLEAR
     ):
         return segmentation
-    if _level_range_db(block.features(fbank).cpu().numpy(), fbank) > MOST_RANGE_DB:
+    if _level_range_db(as_numpy(block.features(fbank)), fbank) > MOST_RANGE_DB:
         return segmentation
     return segmentation._replace(activity=np.zeros_like(activity))
 
@@ -33,7 +34,7 @@ def without_babble(segmentation: Segmentation, block: Block, fbank: Fbank) -> Se
 def _level_range_db(features: np.ndarray, fbank: Fbank) -> float:
     """(frames, bins) -> how far the level moves, in the band of speech in which it moves most."""
     step = round(STEP_SECONDS * fbank.frame_rate)
-    hertz = fbank.mel_weights.argmax(0).cpu().numpy() * fbank.config.sample_rate / fbank.fft_size
+    hertz = fbank.mel_weights.argmax(0) * fbank.config.sample_rate / fbank.fft_size
     energies = np.exp(features[: len(features) // step * step, (hertz > LOWEST_HZ) & (hertz < HIGHEST_HZ)])
     bands = np.array_split(energies.reshape(-1, step, energies.shape[1]).mean(1), BANDS, axis=1)
     return max(float(np.ptp(np.percentile(np.log(band.sum(1)), [20, 95]))) for band in bands) / NATS_PER_DB

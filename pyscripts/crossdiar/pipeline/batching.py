@@ -7,10 +7,7 @@ from contextvars import copy_context
 from threading import Lock
 from typing import Any, TypeVar, cast
 
-import torch
-from torch import Tensor
-
-from crossdiar.compute import likes_big_batches
+from crossdiar.compute import Array, library_of, likes_big_batches
 from crossdiar.data.checks import each_recording
 from crossdiar.pipeline.stages import GPU_BLOCK_WINDOWS, Stages
 
@@ -27,11 +24,11 @@ class SharedBatches:
     never given more items than `most`, or than one caller brought.
     """
 
-    def __init__(self, work: Callable[[Tensor], Any], most: int) -> None:
+    def __init__(self, work: Callable[[Array], Any], most: int) -> None:
         self._work, self._most, self._turn = work, most, Lock()
-        self._waiting: deque[tuple[Tensor, Future[Any]]] = deque()
+        self._waiting: deque[tuple[Array, Future[Any]]] = deque()
 
-    def __call__(self, items: Tensor) -> Any:
+    def __call__(self, items: Array) -> Any:
         self._waiting.append((items, result := Future[Any]()))
         with self._turn:
             while not result.done():
@@ -48,7 +45,8 @@ class SharedBatches:
             )
             (batch if fits else self._waiting).append(request)
         try:
-            outputs, done = self._work(torch.cat([items for items, _ in batch])), 0
+            inputs = [items for items, _ in batch]
+            outputs, done = self._work(library_of(inputs[0]).concatenate(inputs)), 0
         except Exception as error:  # it is every caller's
             for _, result in batch:
                 result.set_exception(error)
@@ -60,14 +58,13 @@ class SharedBatches:
 def sharing_batches(stages: Stages) -> Stages:
     """On a GPU, put both networks behind `SharedBatches`. An EEND with no embedding takes a recording whole."""
     if likes_big_batches(stages.device) and stages.extractor:
-        segmenter, extractor = cast(Any, stages.segmenter), cast(Any, stages.extractor)
-        segmenter.network = SharedBatches(segmenter.network, GPU_BLOCK_WINDOWS)
-        extractor.of_chunks = SharedBatches(extractor.of_chunks, MOST_CHUNKS)
+        stages.segmenter.run = SharedBatches(stages.segmenter.run, GPU_BLOCK_WINDOWS)
+        cast(Any, stages.extractor).of_chunks = SharedBatches(stages.extractor.of_chunks, MOST_CHUNKS)
     return stages
 
 
 def each_recording_on(
-    device: torch.device, names: Sequence[str], work: Callable[[str], Result], what: str
+    device: str, names: Sequence[str], work: Callable[[str], Result], what: str
 ) -> Iterator[tuple[str, Result]]:
     """As `each_recording`, in order. For a GPU, the next few are already under way."""
     if not likes_big_batches(device):

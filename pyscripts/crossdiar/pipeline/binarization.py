@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from crossdiar.config import DecodingConfig
 from crossdiar.core.activity import Activity, runs
@@ -32,9 +31,8 @@ def binarize(
     if config.decoder == "k2":  # it decodes each speaker alone, and would fill a pause in which another talks
         anothers = ~active & active.any(1, keepdims=True)
         active = best_activity(values, least_speech, longest_gap + 1, config.switch_cost, config.threshold) & ~anothers
-    elif config.median_frames > 1 and len(active):
-        for own in active.T:
-            own[:] = median_filter(own.astype(np.uint8), config.median_frames | 1, mode="constant")
+    else:
+        active = _median_filtered(active, config.median_frames | 1)
     if max_speakers and active.shape[1] > max_speakers:
         active = _keep_most_talkative(active, values, max_speakers)
 
@@ -51,6 +49,12 @@ def binarize(
     turns = turns_of({name: spans[column] for name, column in columns.items()})
     posteriors = activity.at_rate(POSTERIOR_RATE, seconds).values[:, list(columns.values())]
     return Diarization(turns, list(columns), posteriors, seconds)
+
+
+def _median_filtered(active: np.ndarray, size: int) -> np.ndarray:
+    """(frames, speakers) -> whether each talks in most of the `size` frames around each frame."""
+    counts = np.pad(active, ((size // 2 + 1, size // 2), (0, 0))).cumsum(0, np.int32)
+    return counts[size:] - counts[:-size] > size // 2
 
 
 def _bridged(stretches: Sequence[np.ndarray], longest_gap: int) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from crossdiar.clustering.labels import MOST_SPEAKERS, SpeakerCount
-from crossdiar.compute import choose_device
+from crossdiar.compute import device_type
 from crossdiar.config import Config, DecodingConfig, load_config
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.core.activity import Activity
@@ -18,8 +18,8 @@ from crossdiar.data.audio import Audio, as_audio, count_channels, read_blocks
 from crossdiar.data.feature_store import FeatureStore, has_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.source_kinds import AudioSource
-from crossdiar.models.choice import Model, ModelName, open_folder, open_model, with_embedding
-from crossdiar.models.folder import AUTO_DOMAIN, SOURCE_DOMAIN
+from crossdiar.models.choice import Model, ModelName, StoredModel, find_model, model_in, with_embedding
+from crossdiar.models.schema import AUTO_DOMAIN, SOURCE_DOMAIN
 from crossdiar.pipeline import channels
 from crossdiar.pipeline.batching import each_recording_on, sharing_batches
 from crossdiar.pipeline.domains import choose_domain
@@ -33,9 +33,11 @@ log = logging.getLogger(__name__)
 
 
 class Diarizer:
-    def __init__(self, model: Model, device: str = "auto", domains: dict[str, Model] | None = None) -> None:
+    def __init__(
+        self, model: Model | StoredModel, device: str = "auto", domains: dict[str, StoredModel] | None = None
+    ) -> None:
         """`domains` are the models among which it chooses for each recording."""
-        where = choose_device(device)
+        where = device_type(device)
         self.stages = sharing_batches(Stages(model, where))
         self.domains = {name: Stages(own, where) for name, own in (domains or {}).items()}
 
@@ -58,15 +60,15 @@ class Diarizer:
         """
         if others := [each for each in settings if not each.startswith(("decoding", "linking"))]:
             raise CrossdiarError(f"{others[0]}: only settings of decoding and linking apply here")
-        root = open_model(model, embedding)
+        root = find_model(model, embedding)
         if domain not in (AUTO_DOMAIN, SOURCE_DOMAIN, *(names := root.config.domains)):
             known = ", ".join([SOURCE_DOMAIN, *names])
             raise CrossdiarError(f"{model or 'the default model'}: has no domain {domain}, only {known}")
         changed = partial(_with_settings, decoding=decoding, linking=linking, settings=settings)
 
-        def in_domain(name: str) -> Model:
+        def in_domain(name: str) -> StoredModel:
             assert root.folder
-            own = open_folder(root.folder / DOMAINS / name, root.folder)
+            own = model_in(root.folder / DOMAINS / name, root.folder)
             return changed(with_embedding(own, root.embedding) if embedding and root.embedding else own)
 
         if domain in names:
@@ -180,8 +182,8 @@ def refuse_beside_channels(count: SpeakerCount | None, channel: int | None) -> N
 
 
 def _with_settings(
-    model: Model, decoding: DecodingConfig | None, linking: LinkingConfig | None, settings: Sequence[str]
-) -> Model:
+    model: StoredModel, decoding: DecodingConfig | None, linking: LinkingConfig | None, settings: Sequence[str]
+) -> StoredModel:
     decoding, linking = decoding or model.config.decoding, linking or model.config.linking
     if settings:
         config = load_config([], settings, Config(decoding=decoding, linking=linking or LinkingConfig()))

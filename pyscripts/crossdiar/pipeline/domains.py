@@ -4,19 +4,18 @@ A domain is added without any audio of the others, so no classifier can be train
 how the spectrum of its quiet and of its loud moments varies from minute to minute.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from crossdiar.config import FeatureConfig
 from crossdiar.data.audio import read_audio
 from crossdiar.data.fbank import Fbank
-from crossdiar.models.eend import FEATURE_FLOOR
-from crossdiar.models.folder import Signature
+from crossdiar.models.frames import FEATURE_FLOOR
+from crossdiar.models.schema import Signature
 from crossdiar.pipeline.windows import features_of
 
 OPENING_SECONDS = 60  # by which a recording is judged
@@ -27,7 +26,7 @@ REACH = 1.5  # times the distance within which nineteen of the domain's own twen
 def signature_of(files: Sequence[Path], features: FeatureConfig) -> Signature:
     fbank = Fbank(features)
     recordings = (fbank.of_recording(read_audio(file, features.sample_rate)[0]) for file in files)
-    minutes = (each.tensor_split(max(len(each) // (OPENING_SECONDS * fbank.frame_rate), 1)) for each in recordings)
+    minutes = (np.array_split(each, max(len(each) // (OPENING_SECONDS * fbank.frame_rate), 1)) for each in recordings)
     profiles = np.stack([_profile(minute) for own in minutes for minute in own])
     mean, spread = profiles.mean(0), profiles.std(0) + LEAST_SPREAD
     limit = REACH * max(np.quantile(np.square((profiles - mean) / spread).mean(1), 0.95), 1)
@@ -47,7 +46,7 @@ def choose_domain(
     return likeliest_domain(signatures, start), chain(opening, signal)
 
 
-def likeliest_domain(signatures: Mapping[str, Signature], opening: Tensor) -> str | None:
+def likeliest_domain(signatures: Mapping[str, Signature], opening: np.ndarray) -> str | None:
     """None where the recording is like no domain's."""
     profile, costs = _profile(opening), {}
     for name, own in signatures.items():
@@ -56,7 +55,9 @@ def likeliest_domain(signatures: Mapping[str, Signature], opening: Tensor) -> st
     return min(costs, key=costs.__getitem__, default=None)
 
 
-def _profile(features: Tensor) -> np.ndarray:
-    bands = torch.adaptive_avg_pool1d(features.cpu().clamp_min(FEATURE_FLOOR), BANDS).double().numpy()
-    levels = np.quantile(bands, QUANTILES, axis=0)
+def _profile(features: np.ndarray) -> np.ndarray:
+    """(frames, bins) -> the level of each band at each quantile, (quantiles x bands,)."""
+    floored, edges = features.clip(min=FEATURE_FLOOR), np.linspace(0, features.shape[1], BANDS + 1)
+    bands = [floored[:, math.floor(low) : math.ceil(high)].mean(1, float) for low, high in pairwise(edges)]
+    levels = np.quantile(bands, QUANTILES, axis=1)
     return (levels - levels[-1].mean()).ravel()

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import torch
 
 from crossdiar.core.activity import runs
 from crossdiar.core.errors import CrossdiarError
@@ -20,6 +19,8 @@ _NO_LIMIT = 2**31 - 1
 
 
 def require_k2() -> None:
+    import torch
+
     try:
         import k2  # noqa: F401
     except (ImportError, OSError) as error:
@@ -105,6 +106,7 @@ def _activity_graph(least_speech: int, least_gap: int, switch_cost: float) -> An
 def _best_paths(graph: Any, pieces: list[np.ndarray]) -> np.ndarray:
     """The activity of the pieces, end to end."""
     import k2
+    import torch
 
     # A frame's likelier label scores 0, which keeps the sums small.
     scores = np.zeros((len(pieces), len(pieces[0]), 2), dtype=np.float32)

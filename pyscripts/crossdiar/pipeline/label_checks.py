@@ -102,7 +102,7 @@ def own_outputs(folder: DataFolder, names: Iterable[str], diarizer: Diarizer) ->
 
 
 def _included(beside: Diarizer) -> Diarizer:
-    return Diarizer(open_model(INCLUDED), beside.stages.device.type)
+    return Diarizer(open_model(INCLUDED), beside.stages.device)
 
 
 def _has_default_names(turns: Sequence[Turn]) -> bool:

@@ -6,32 +6,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from crossdiar.compute import Array, as_numpy, thread_count
 from crossdiar.config import FeatureConfig
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import INT16_SCALE
 from crossdiar.data.fbank import Fbank
+from crossdiar.models.graphs import import_onnxruntime
 from crossdiar.pipeline.transform import Transform
 
 LEAST_FRAMES = 50  # fewer would leave a strided network nothing to pool
 _BATCH_FRAMES = 2400
 # Kaldi floors each energy at float32's epsilon. For samples in [-1, 1], that is this high on our 16-bit scale.
-_FLOOR_OF_UNIT_SAMPLES = math.log(torch.finfo(torch.float32).eps * INT16_SCALE**2)
+_FLOOR_OF_UNIT_SAMPLES = math.log(np.finfo(np.float32).eps * INT16_SCALE**2)
 
 
 class OnnxExtractor:
     threshold: float | None = None
 
-    def __init__(self, path: Path, device: torch.device) -> None:
+    def __init__(self, path: Path, device: str) -> None:
         """`device` is where the other stages are, which share their features with this one."""
-        try:
-            import onnxruntime
-        except ImportError:
-            raise CrossdiarError(f"{path}: an ONNX model needs onnxruntime: pip install onnxruntime") from None
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4  # errors are raised too
+        options.intra_op_num_threads, options.log_severity_level = thread_count(), 4  # errors are raised too
         content = path.read_bytes()
         try:
             self.session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
@@ -49,23 +46,25 @@ class OnnxExtractor:
         # sherpa-onnx's copies of both toolkits' models state the scale of their samples.
         self.has_unit_samples = notes.get("normalize_samples", "0" if is_wespeakers else "1") == "1"
         features = FeatureConfig(sample_rate=int(notes.get("sample_rate", 16000)), num_bins=inputs[0].shape[2])
-        self.fbank = Fbank(features, hamming=is_wespeakers).to(device)
+        self.fbank = Fbank(features, is_wespeakers, device)
         self.takes_batches = self.fixed_batch is None and self._batches_work(features.num_bins)
 
-    def of_items(self, items: Sequence[Tensor], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    def of_items(self, items: Sequence[Array], known: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """One by one, as such a model cannot be told what is padding."""
         return np.concatenate([self.of_chunks(item[None]) for item in items]), np.zeros((len(items), 0))
 
-    def of_chunks(self, features: Tensor) -> np.ndarray:
+    def of_chunks(self, features: Array) -> np.ndarray:
         """Where the model has a fixed number of frames, a longer chunk is the mean of windows that cover it."""
-        features = features.cpu().clamp_min(_FLOOR_OF_UNIT_SAMPLES if self.has_unit_samples else -math.inf)
-        chunks, frames, _ = features.shape
+        features = as_numpy(features).clip(min=_FLOOR_OF_UNIT_SAMPLES if self.has_unit_samples else -math.inf)
+        chunks, frames, bins = features.shape
         length = self.fixed_frames or max(frames, LEAST_FRAMES)
         starts = np.linspace(0, max(frames - length, 0), -(-frames // length)).astype(int)
-        windows = features[:, torch.from_numpy((starts[:, None] + np.arange(length)) % frames)].flatten(0, 1)
-        windows = windows - windows.mean(1, keepdim=True)
+        windows = features[:, (starts[:, None] + np.arange(length)) % frames].reshape(-1, length, bins)
+        windows = windows - windows.mean(1, keepdims=True)
         size = self.fixed_batch or (max(_BATCH_FRAMES // length, 1) if self.takes_batches else 1)
-        embeddings = np.concatenate([self._run(batch.numpy()) for batch in windows.split(size)])
+        embeddings = np.concatenate(
+            [self._run(windows[first : first + size]) for first in range(0, len(windows), size)]
+        )
         return embeddings.reshape(chunks, len(starts), -1).mean(1)
 
     def _run(self, windows: np.ndarray) -> np.ndarray:

@@ -1,19 +1,16 @@
 """Stage 1, segmentation: who talks when within each window. A window's local speakers have no names outside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 
-from crossdiar.compute import autocast, choose_precision
-from crossdiar.config import FeatureConfig
+from crossdiar.compute import Array
 from crossdiar.data.fbank import Fbank
-from crossdiar.models import pyannet
-from crossdiar.models.eend import Eend, has_sound
-from crossdiar.models.folder import SegmentationNetwork
+from crossdiar.models.frames import SUBSAMPLING
 from crossdiar.pipeline.windows import Block, Windows
+
+Run = Callable[[Array], np.ndarray]  # a network, in torch or in onnxruntime: a batch in, and its outputs out
 
 
 class Segmentation(NamedTuple):
@@ -37,6 +34,15 @@ def talking_alone(talking: np.ndarray) -> np.ndarray:
     return talking & (talking.sum(-1, keepdims=True) == 1)
 
 
+def clearest_frames(earlier: np.ndarray, seconds_each: int, frame_rate: int) -> np.ndarray:
+    """The frames of the seconds in which each speaker most surely talks alone, in time order."""
+    seconds = earlier[: len(earlier) // frame_rate * frame_rate].reshape(-1, frame_rate, earlier.shape[1]).mean(1)
+    alone = 2 * seconds - seconds.sum(1, keepdims=True)
+    best = np.argsort(-alone, axis=0, kind="stable")[:seconds_each]
+    chosen = np.unique(best[np.take_along_axis(alone, best, 0) > 0.5])
+    return (chosen[:, None] * frame_rate + np.arange(frame_rate)).ravel()
+
+
 def join_segmentations(parts: Sequence[Segmentation]) -> Segmentation:
     starts, kept = (np.concatenate([part.windows[field] for part in parts]) for field in (0, 1))
     windows = parts[0].windows._replace(starts=starts, kept=kept)
@@ -48,47 +54,21 @@ class Segmenter(Protocol):
     sample_rate: int
     frame_rate: float
     fbank: Fbank | None  # None if it takes samples
+    run: Run
 
     def __call__(self, block: Block) -> Segmentation: ...
 
 
-def make_segmenter(network: SegmentationNetwork, features: FeatureConfig, device: torch.device) -> Segmenter:
-    return EendSegmenter(network, features, device) if isinstance(network, Eend) else PyanNetSegmenter(network, device)
-
-
 class EendSegmenter:
-    def __init__(self, network: Eend, features: FeatureConfig, device: torch.device) -> None:
-        self.network, self.precision = network.to(device).eval(), choose_precision("auto", device)
-        self.name, self.sample_rate = f"{network.config.architecture.upper()}-EEND", features.sample_rate
-        self.frame_rate: float = network.frame_rate
-        self.fbank: Fbank | None = Fbank(features).to(device)
+    def __init__(self, run: Run, architecture: str, fbank: Fbank) -> None:
+        """`run` is `Eend.activity`."""
+        self.run, self.name = run, f"{architecture.upper()}-EEND"
+        self.sample_rate = fbank.config.sample_rate
+        self.frame_rate: float = fbank.frame_rate // SUBSAMPLING
+        self.fbank: Fbank | None = fbank
 
-    @torch.inference_mode()
     def __call__(self, block: Block) -> Segmentation:
         assert self.fbank
         features, windows = block.features(self.fbank), block.windows
-        step = round(self.fbank.frame_rate / self.frame_rate)
-        rows = (windows.starts[:, None] - windows.starts[0]) * step + np.arange(windows.frames * step)
-        inputs = features[torch.from_numpy(rows.clip(max=len(features) - 1))]  # (windows, Fbank frames, bins)
-        with autocast(inputs.device, self.precision):
-            logits = self.network(inputs)
-        return Segmentation(windows, (logits.float().sigmoid() * has_sound(inputs)[:, :, None]).cpu().numpy())
-
-
-class PyanNetSegmenter:
-    name, sample_rate, frame_rate = "segmentation-3.0", pyannet.SAMPLE_RATE, pyannet.SAMPLE_RATE / pyannet.FRAME_SAMPLES
-    fbank: Fbank | None = None
-
-    def __init__(self, network: pyannet.PyanNet, device: torch.device) -> None:
-        self.network, self.device, self.precision = network.to(device).eval(), device, choose_precision("auto", device)
-
-    @torch.inference_mode()
-    def __call__(self, block: Block) -> Segmentation:
-        windows, overhang = block.windows, pyannet.REACH_SAMPLES - pyannet.FRAME_SAMPLES
-        length = max(windows.frames, 2) * pyannet.FRAME_SAMPLES + overhang  # its normalisation needs two frames
-        # A frame reaches past its own samples on both sides, so half the overhang in front centres it on them.
-        samples = F.pad(torch.from_numpy(block.samples(self.sample_rate)), (overhang // 2, length)).to(self.device)
-        firsts = (windows.starts - windows.starts[0]) * pyannet.FRAME_SAMPLES
-        with autocast(self.device, self.precision):
-            classes = self.network(torch.stack([samples[first : first + length] for first in firsts]))
-        return Segmentation(windows, classes[:, : windows.frames].exp().cpu().numpy() @ pyannet.POWERSET)
+        rows = (windows.starts[:, None] - windows.starts[0]) * SUBSAMPLING + np.arange(windows.frames * SUBSAMPLING)
+        return Segmentation(windows, self.run(features[rows.clip(max=len(features) - 1)]))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from crossdiar.clustering.labels import SpeakerCount
 from crossdiar.clustering.names import People, centroids_of, guided
@@ -14,16 +13,16 @@ from crossdiar.core.activity import Activity
 from crossdiar.core.result import Diarization, numbered_speakers
 from crossdiar.core.vectors import unit
 from crossdiar.data.fbank import Fbank
-from crossdiar.models.choice import Model
+from crossdiar.models.choice import Model, StoredModel
 from crossdiar.pipeline.babble import without_babble
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.chunks import Chunks, cut_chunks, join_chunks
 from crossdiar.pipeline.clustering import cluster
-from crossdiar.pipeline.embedding import embed_chunks, load_extractor
+from crossdiar.pipeline.embedding import embed_chunks
 from crossdiar.pipeline.fsa import require_k2
+from crossdiar.pipeline.loading import load_extractor, load_segmenter
 from crossdiar.pipeline.reconstruction import reconstruct
-from crossdiar.pipeline.segmentation import EendSegmenter, Segmentation, join_segmentations, make_segmenter
-from crossdiar.pipeline.tracing import trace_speakers
+from crossdiar.pipeline.segmentation import Segmentation, join_segmentations
 from crossdiar.pipeline.windows import Block, Windows, cut_blocks
 
 CPU_BLOCK_WINDOWS, GPU_BLOCK_WINDOWS = 8, 128
@@ -46,9 +45,9 @@ class Clustered(NamedTuple):
 
 
 class Stages:
-    def __init__(self, model: Model, device: torch.device) -> None:
+    def __init__(self, model: Model | StoredModel, device: str) -> None:
         self.config, self.device = model.config, device
-        self.segmenter = make_segmenter(model.network, model.config.features, device)
+        self.segmenter = load_segmenter(model, device)
         self.extractor = load_extractor(model.embedding, device) if model.config.linking and model.embedding else None
         if model.config.decoding.decoder == "k2":
             require_k2()
@@ -67,7 +66,8 @@ class Stages:
     def segment(self, signal: Iterable[np.ndarray], rate: int) -> Segmented:
         """Segmentation and embedding. The signal is samples, or the frames of `only_fbank`, in parts of any size."""
         if not (self.extractor and (linking := self.config.linking)):
-            assert isinstance(self.segmenter, EendSegmenter)
+            from crossdiar.pipeline.tracing import trace_speakers  # which imports torch
+
             return Segmented(trace_speakers(self.segmenter, signal, self.config.decoding.window_seconds))
         frame_rate = self.segmenter.frame_rate
         frames, hop = round(linking.window_seconds * frame_rate), round(linking.hop_seconds * frame_rate)

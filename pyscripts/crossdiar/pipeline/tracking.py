@@ -6,15 +6,15 @@ from scipy.optimize import linear_sum_assignment
 from crossdiar.clustering import online
 from crossdiar.clustering.labels import SpeakerCount, renumbered
 from crossdiar.clustering.names import centroids_of
+from crossdiar.compute import as_numpy
 from crossdiar.config.diarization import LinkingConfig
-from crossdiar.models.subsampling import SUBSAMPLING
+from crossdiar.models.frames import SUBSAMPLING
 from crossdiar.pipeline.chunks import Chunks
 from crossdiar.pipeline.clustering import cluster, gather_evidence
 from crossdiar.pipeline.memory import Memory
 from crossdiar.pipeline.reconstruction import reconstruct
-from crossdiar.pipeline.segmentation import Segmentation
+from crossdiar.pipeline.segmentation import Segmentation, clearest_frames
 from crossdiar.pipeline.stages import Clustered, Stages
-from crossdiar.pipeline.tracing import clearest_frames
 from crossdiar.pipeline.windows import Block, Windows
 
 EDGE_SECONDS = 0.75  # a chunk this near to a window's end may yet grow, and is cut and embedded again in the next
@@ -96,7 +96,7 @@ class EendTracker:
 
     def __call__(self, block: Block) -> np.ndarray:
         (start,), ((first, last),), frames, rate = block.windows
-        latest, known = block.features(self._fbank).cpu().numpy(), len(self._activity)
+        latest, known = as_numpy(block.features(self._fbank)), len(self._activity)
         rows = np.arange((first - start) * SUBSAMPLING, frames * SUBSAMPLING).clip(max=len(latest) - 1)
         features = np.concatenate([self._features, latest[rows.reshape(-1, SUBSAMPLING)]])
         shown = Block(np.concatenate(features), self._fbank.frame_rate, Windows.whole(len(features), rate))

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-import torch
-from torch import Tensor
 
+from crossdiar.compute import Array
 from crossdiar.data.fbank import Fbank
 
 
@@ -37,7 +36,7 @@ class Block:
     signal: np.ndarray  # samples, (samples,); or stored Fbank, (frames, bins)
     rate: int  # rows of the signal a second
     windows: Windows
-    _features: dict[object, Tensor] = field(default_factory=dict)
+    _features: dict[object, Array] = field(default_factory=dict)
 
     @property
     def start_seconds(self) -> float:
@@ -46,17 +45,17 @@ class Block:
     def samples(self, sample_rate: int) -> np.ndarray:
         return self.signal if sample_rate == self.rate else soxr.resample(self.signal, self.rate, sample_rate)
 
-    def features(self, fbank: Fbank) -> Tensor:
+    def features(self, fbank: Fbank) -> Array:
         """(frames, bins)."""
         if fbank.kind not in self._features:
             self._features[fbank.kind] = features_of(self.signal, self.rate, fbank)
         return self._features[fbank.kind]
 
 
-def features_of(signal: np.ndarray, rate: int, fbank: Fbank) -> Tensor:
+def features_of(signal: np.ndarray, rate: int, fbank: Fbank) -> Array:
     """Samples or stored Fbank -> (frames, bins), with at least one frame."""
     if signal.ndim == 2:
-        return torch.from_numpy(signal).to(fbank.window.device)
+        return fbank.to_device(signal)
     samples = signal if rate == fbank.config.sample_rate else soxr.resample(signal, rate, fbank.config.sample_rate)
     return fbank.of_recording(np.pad(samples, (0, fbank.shift)) if len(samples) < fbank.shift else samples)
 

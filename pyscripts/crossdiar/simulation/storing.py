@@ -75,10 +75,10 @@ def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) 
 
     def extract(name: str) -> Iterator[np.ndarray]:
         if plans:
-            yield fbank.of_recording(render(plans, numbers[name], device)).numpy()
+            yield fbank.of_recording(render(plans, numbers[name], device))
         else:
             samples = (block for block, _ in read_blocks(audio[name], config.sample_rate))
-            yield from (block.numpy() for block in fbank.of_blocks(samples))
+            yield from fbank.of_blocks(samples)
 
     write_features(out, shard.job, shard.of([*numbers, *sorted(audio)]), extract, config.num_bins)
 

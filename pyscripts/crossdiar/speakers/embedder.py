@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from torch import Tensor
 
-from crossdiar.compute import choose_device
+from crossdiar.compute import Array, device_type
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.vectors import unit
 from crossdiar.data.audio import Audio, as_audio, read_audio
@@ -18,7 +17,8 @@ from crossdiar.data.speech_detection import detect_speech
 from crossdiar.data.utterances import Utterance
 from crossdiar.models.choice import ModelName, find_speaker_model
 from crossdiar.models.speaker import UNKNOWN_DOMAIN
-from crossdiar.pipeline.embedding import Extractor, load_extractor
+from crossdiar.pipeline.embedding import UtteranceExtractor
+from crossdiar.pipeline.loading import load_full_extractor
 from crossdiar.speakers.speech_check import SpeechCheck
 
 SHORTEST_SECONDS = 0.1
@@ -40,9 +40,9 @@ class _Read(NamedTuple):
 
 
 class Embedder:
-    def __init__(self, extractor: Extractor, assume_speech: bool = False) -> None:
+    def __init__(self, extractor: UtteranceExtractor, assume_speech: bool = False) -> None:
         self.extractor, self.sample_rate = extractor, extractor.fbank.config.sample_rate
-        self.speech_check = None if assume_speech else SpeechCheck(extractor.fbank.window.device)
+        self.speech_check = None if assume_speech else SpeechCheck(extractor.fbank.device)
 
     @classmethod
     def load(cls, model: ModelName = None, device: str = "auto", *, assume_speech: bool = False) -> Self:
@@ -50,7 +50,8 @@ class Embedder:
 
         Audio in which no speech is found is an error, unless `assume_speech`.
         """
-        return cls(load_extractor(find_speaker_model(model), choose_device(device), for_utterances=True), assume_speech)
+        extractor = load_full_extractor(find_speaker_model(model), device_type(device), for_utterances=True)
+        return cls(extractor, assume_speech)
 
     @cached_property
     def record(self) -> ModelRecord:
@@ -130,13 +131,13 @@ class Embedder:
             return samples
         return np.concatenate([samples[start:end] for start, end in spans])
 
-    def _pieces(self, speech: np.ndarray | CrossdiarError) -> list[Tensor]:
+    def _pieces(self, speech: np.ndarray | CrossdiarError) -> list[Array]:
         if isinstance(speech, CrossdiarError):
             raise speech
         count = -(-len(speech) // (PIECE_SECONDS * self.sample_rate))
         return [self.extractor.fbank.of_recording(piece) for piece in np.array_split(speech, count)]
 
-    def _embed(self, utterances: Mapping[str, list[Tensor]], domains: Mapping[str, str]) -> dict[str, Embedded]:
+    def _embed(self, utterances: Mapping[str, list[Array]], domains: Mapping[str, str]) -> dict[str, Embedded]:
         numbers = {domain: number for number, domain in enumerate(self.extractor.domains)}
         queue = sorted(
             ((name, piece) for name, own in utterances.items() for piece in own), key=lambda each: len(each[1])

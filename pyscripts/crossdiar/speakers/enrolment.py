@@ -109,4 +109,5 @@ def _on_telephone(speech: np.ndarray, stages: Stages) -> np.ndarray:
     narrow = oaconvolve(speech, band_pass(*TELEPHONE_BAND, rate := stages.sample_rate), "same").astype(np.float32)
     features = features_of(np.append(narrow, through_codec(narrow, rate, "gsm")), rate, extractor.fbank)
     frames = min(round(CHUNK_SECONDS * extractor.fbank.frame_rate), len(features))
-    return unit(extractor.transform(extractor.of_chunks(features.unfold(0, frames, frames).mT)).sum(0))
+    chunks = features[: len(features) // frames * frames].reshape(-1, frames, features.shape[1])
+    return unit(extractor.transform(extractor.of_chunks(chunks)).sum(0))

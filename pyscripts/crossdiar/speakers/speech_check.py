@@ -11,10 +11,8 @@ import torch
 from torch import Tensor
 
 from crossdiar import pretrained
-from crossdiar.compute import autocast
-from crossdiar.models.eend import has_sound
 from crossdiar.models.folder import load_model
-from crossdiar.pipeline.segmentation import EendSegmenter
+from crossdiar.pipeline.torch_stages import TorchEendSegmenter
 
 WINDOW_SECONDS = 2
 THRESHOLD = 0.5
@@ -25,9 +23,9 @@ _BATCH_WINDOWS = 64
 
 
 class SpeechCheck:
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: str) -> None:
         network, config = load_model(pretrained.DIARIZATION)
-        self.segmenter, self.device = EendSegmenter(network, config.features, device), device
+        self.segmenter = TorchEendSegmenter(network, config.features, device)
 
     def __call__(self, recordings: Sequence[np.ndarray], sound_seconds: Sequence[float], rate: int) -> np.ndarray:
         """Whether each has speech, (recordings,). `sound_seconds` are their lengths without the pauses.
@@ -43,7 +41,6 @@ class SpeechCheck:
             left, size = [own[size:] for own in left], 2 * size
         return lacking <= 0
 
-    @torch.inference_mode()
     def _speech_seconds(self, windows: np.ndarray, rate: int) -> np.ndarray:
         """(windows, samples) -> (windows,)."""
         segmenter, fbank = self.segmenter, self.segmenter.fbank
@@ -51,10 +48,8 @@ class SpeechCheck:
         if rate != segmenter.sample_rate:
             windows = np.stack([soxr.resample(window, rate, segmenter.sample_rate) for window in windows])
         margins = (0, 0), (fbank.margin, fbank.margin)
-        features = fbank(torch.from_numpy(np.pad(windows, margins, "symmetric")).to(self.device))
-        with autocast(self.device, segmenter.precision):
-            activity = segmenter.network(features).float().sigmoid().sum(2) * has_sound(features)
-        seconds = (activity > THRESHOLD).sum(1).cpu().numpy() / segmenter.frame_rate
+        activity = segmenter.run(fbank(fbank.to_device(np.pad(windows, margins, "symmetric")))).sum(2)
+        seconds = (activity > THRESHOLD).sum(1) / segmenter.frame_rate
         return seconds * (_steadiness(torch.from_numpy(windows)).numpy() < MOST_STEADINESS)
 
 

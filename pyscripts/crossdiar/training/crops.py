@@ -134,7 +134,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
 
 def _pitch_shifts(fbank: Fbank, most: float) -> Tensor:
     """Matrices that move the harmonics of a log spectrum and leave its envelope, as a voice does from turn to turn."""
-    weights = fbank.mel_weights.cpu().numpy()
+    weights = fbank.mel_weights
     hertz = np.linspace(0, fbank.config.sample_rate / 2, len(weights)) @ weights / weights.sum(0).clip(min=1e-9)
     hertz = np.maximum.accumulate(hertz) + 1e-3 * np.arange(len(hertz))
     smooth = np.exp(-0.5 * ((hertz[:, None] - hertz) / 120) ** 2) * np.gradient(hertz)[:, None]

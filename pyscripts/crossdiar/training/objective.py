@@ -38,7 +38,7 @@ class Objective(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.fbank.window.device
+        return next(self.parameters()).device
 
     def here(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, non_blocking=True)

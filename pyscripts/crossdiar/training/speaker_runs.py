@@ -17,7 +17,7 @@ from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.fingerprints import digest, fingerprint
 from crossdiar.models.speaker import UNKNOWN_DOMAIN, CosineHead
 from crossdiar.models.speaker_folder import SpeakerConfig, SpeakerModel, load_speaker_model
-from crossdiar.models.storage import WEIGHTS, read_config_as, save_model
+from crossdiar.models.storage import WEIGHTS, read_speaker_config, save_model
 from crossdiar.simulation.bank import Bank
 from crossdiar.training.crops import CropBatches
 from crossdiar.training.loop import Trainer
@@ -77,7 +77,7 @@ def train_adapters(
 @torch.no_grad()
 def train_means(config: Config, start: Path, banks: Mapping[str, Bank], domains: Mapping[str, str], out: Path) -> None:
     """The other control: an embedding adapter that only subtracts the mean embedding of the domain."""
-    settings, count = config.verification.adapter_training, len(read_config_as(SpeakerConfig, start).domains)
+    settings, count = config.verification.adapter_training, len(read_speaker_config(start).domains)
     run = _Run(config, settings, banks, out, start)
     model = _extended(start, adapters=AdapterConfig(block="none", code_size=max(count, 1), bottleneck=1))
     known = _domain_numbers(banks["speech"], domains, model.config.domains)
