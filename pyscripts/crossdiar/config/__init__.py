@@ -52,7 +52,7 @@ __all__ = [
 
 PRESETS = Path(__file__).parents[1] / "presets"
 DANN_SETTINGS = tuple(  # which no other method reads
-    f"adaptation.{name}" for name in ("target_share", "domain_weight", "domain_ramp", "head_rate_factor", "pooling")
+    f"adaptation.{name}" for name in AdaptationConfig.model_fields if name not in TrainingConfig.model_fields
 )
 
 

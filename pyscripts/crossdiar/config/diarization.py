@@ -133,6 +133,8 @@ class AdaptationConfig(TrainingConfig):
     warmup_steps: NonNegativeInt = 0
     milestones: list[PositiveInt] = [5, 10, 30, 40]
     target_share: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    equal_exposure: bool = optional(False)  # the source's chunks come on top of `batch_size`, and not out of it
+    dann_rate_factor: PositiveFloat = optional(1.0)
     domain_weight: NonNegativeFloat = 0.1
     domain_ramp: Fraction = 0.05
     head_rate_factor: PositiveFloat = optional(1.0)

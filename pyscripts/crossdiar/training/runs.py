@@ -37,7 +37,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
     """Train a model on mixture plans, or on any labelled data folder: a new one, or from the weights of `start`."""
     refuse_to_overwrite(out, source, dev, start)
     settings = config.training
-    with join_processes(config.compute.device) as processes, Run(config, settings, out, processes) as run:
+    with join_processes(config.compute.device) as processes, Run(config, out, processes) as run:
         frames = round(settings.chunk_seconds * OUTPUTS_PER_SECOND)
         stream = Stream(run.open_labelled(source, "source"), SOURCE, settings.batch_size, frames, settings.seed)
         torch.manual_seed(settings.seed)
@@ -45,7 +45,7 @@ def pretrain(config: Config, source: Path, out: Path, dev: Path | None = None, s
         saved = PipelineConfig(**config.model_dump(include={"features", "model", "decoding", "adaptation"}))
         if start:
             _take_weights(objective.network, saved, start)
-        run.train(objective, [stream], dev, saved, depends_on=[source, *([start / WEIGHTS] if start else [])])
+        run.train(objective, [stream], settings, saved, dev, [source, *([start / WEIGHTS] if start else [])])
 
 
 @torch.no_grad()
@@ -79,12 +79,9 @@ def adapt_segmenter(
     With a `source` it is DANN, and that takes its own share. `with_adapters` adds a domain's, and trains only those.
     """
     (network, saved, embedding, _), settings, options = model, run.config.adaptation, run.config.target_audio
-    frames, for_target, streams = shared_chunk_frames(targets[-1], settings.chunk_seconds), settings.batch_size, []
+    streams = adaptation_streams(targets, run.open_labelled(source, "source") if source else None, settings)
     if source:
-        for_target, mixtures = target_chunks(settings), run.open_labelled(source, "source")
-        streams.append(Stream(mixtures, SOURCE, settings.batch_size - for_target, frames, settings.seed))
-    for number, corpus in enumerate(targets):
-        streams.append(Stream(corpus, TARGET, max((for_target + number) // len(targets), 1), frames, settings.seed))
+        settings = settings.model_copy(update={"learning_rate": settings.learning_rate * settings.dann_rate_factor})
     torch.manual_seed(settings.seed)
     if with_adapters:
         adapters = AdapterConfig(block="channel", embedding=False, bottleneck=options.adapter_bottleneck)
@@ -94,13 +91,27 @@ def adapt_segmenter(
     objective = (
         DiarizationObjective(network, *common) if isinstance(network, Eend) else PowersetObjective(network, *common)
     )
-    run.train(objective, streams, dev, saved, depends_on, variant, embedding, deadline)
+    run.train(objective, streams, settings, saved, dev, depends_on, variant, embedding, deadline)
     return model._replace(network=network.eval(), config=saved)
 
 
-def target_chunks(settings: AdaptationConfig) -> int:
-    """Of each of DANN's batches."""
-    return min(max(round(settings.target_share * settings.batch_size), 1), settings.batch_size - 1)
+def adaptation_streams(targets: Sequence[Corpus], source: Corpus | None, settings: AdaptationConfig) -> list[Stream]:
+    """The source's stream, if there is a source, and then the targets', which share their part of a batch equally."""
+    frames = shared_chunk_frames(targets[-1], settings.chunk_seconds)
+    for_source, for_target = chunks_by_domain(settings) if source else (0, settings.batch_size)
+    streams = [Stream(source, SOURCE, for_source, frames, settings.seed)] if source else []
+    for number, corpus in enumerate(targets):
+        streams.append(Stream(corpus, TARGET, max((for_target + number) // len(targets), 1), frames, settings.seed))
+    return streams
+
+
+def chunks_by_domain(settings: AdaptationConfig) -> tuple[int, int]:
+    """The source's and the target's, in each of DANN's batches."""
+    size, share = settings.batch_size, settings.target_share
+    if settings.equal_exposure:
+        return max(round(size * (1 - share) / share), 1), size
+    for_target = min(max(round(share * size), 1), size - 1)
+    return size - for_target, for_target
 
 
 def shared_chunk_frames(target: Corpus, chunk_seconds: float) -> int:
@@ -133,17 +144,15 @@ def make_batches(
 class Run(ExitStack):
     """Features that `open` has to extract are private, and last until training or the `with` block ends."""
 
-    def __init__(
-        self, config: Config, settings: TrainingConfig, out: Path, processes: Processes, as_samples: bool = False
-    ) -> None:
+    def __init__(self, config: Config, out: Path, processes: Processes, as_samples: bool = False) -> None:
         super().__init__()
-        self.config, self.settings, self.out, self.processes = config, settings, out, processes
+        self.config, self.out, self.processes = config, out, processes
         self.as_samples = as_samples  # for a network that takes no features
 
     @classmethod
     def to_adapt(cls, model: Model, config: Config, out: Path, processes: Processes) -> Self:
         config = config.model_copy(update={"features": model.config.features})
-        return cls(config, config.adaptation, out, processes, as_samples=not isinstance(model.network, Eend))
+        return cls(config, out, processes, as_samples=not isinstance(model.network, Eend))
 
     def open(self, path: Path, role: str, use_labels: bool = True, unlabelled: Collection[str] = ()) -> Corpus:
         scratch = self.enter_context(private_folder(self.out / f"{role}.{self.processes.rank}"))
@@ -159,20 +168,21 @@ class Run(ExitStack):
         self,
         objective: SegmenterObjective[Any],
         streams: Sequence[Stream],
-        dev: Path | None,
+        settings: TrainingConfig,
         saved: PipelineConfig,
+        dev: Path | None,
         depends_on: Sequence[Path],
         variant: object = None,
         embedding: Path | None = None,
         deadline: float = math.inf,
     ) -> None:
         # A checkpoint is named after all that shaped it. A changed run then starts afresh, and loses nothing.
-        sections: list[Section] = [saved.features, saved.model, self.settings]
+        sections: list[Section] = [saved.features, saved.model, settings]
         name = digest([[each.model_dump() for each in sections], [fingerprint(path) for path in depends_on], variant])
         dev_stream = Stream(self.open_labelled(dev, "dev"), TARGET, 1, streams[0].chunk_frames, 0) if dev else None
-        batches = make_batches(objective, streams, self.settings, self.config.compute, self.processes)
+        batches = make_batches(objective, streams, settings, self.config.compute, self.processes)
         dev_parts = partial(batches.fixed_parts, dev_stream) if dev_stream else None
-        trainer = Trainer(objective, batches, self.settings, self.config.compute, self.processes)
+        trainer = Trainer(objective, batches, settings, self.config.compute, self.processes)
         save = partial(save_with_embedding, network=objective.network, saved=saved, embedding=embedding)
         train_and_save(trainer, self.out, name, save, dev_parts, deadline)
         self.close()
