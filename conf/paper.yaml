@@ -38,6 +38,8 @@ adaptation:
   warmup_steps: 0
   average_last: 10
   target_share: 0.5
+  equal_exposure: false
+  dann_rate_factor: 1
   domain_weight: 0.1
   domain_ramp: 0.05
   pooling: attentive

@@ -1,4 +1,4 @@
-# A model and a schedule for CPUs. docs/results.md has the trials that chose them.
+# A model and a schedule for CPUs. docs/methods.md says how they were chosen.
 model:
   channels: 16
   width: 128
@@ -34,5 +34,6 @@ adaptation:
   schedule: linear
   warmup_steps: 20
   average_last: 3
+  equal_exposure: true
   domain_weight: 0.02
   domain_ramp: 1

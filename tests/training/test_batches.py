@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from crossdiar.config import SpecAugmentConfig
+from crossdiar.config import AdaptationConfig, SpecAugmentConfig
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.fbank import Fbank
@@ -11,6 +11,7 @@ from crossdiar.simulation.planning import plan_mixtures
 from crossdiar.simulation.rendering import mix
 from crossdiar.training.batches import SOURCE, TARGET, Batches, Stream, make_part
 from crossdiar.training.corpora import Chunk, open_corpus, with_features
+from crossdiar.training.runs import adaptation_streams
 from toys import RATE, hum, untrained
 
 
@@ -70,6 +71,20 @@ def test_each_epoch_visits_every_chunk_in_a_new_order(stream):
     assert recordings[0] != recordings[1]
     assert sorted(recordings[0]) == sorted(recordings[1]) == [stream.chunk(n).recording for n in range(len(stream))]
     assert all(10 * (start + frames) <= stream.corpus.fbank_frames[index] for index, start, frames in epochs[0])
+
+
+@pytest.mark.parametrize(
+    ("equal_exposure", "share", "sizes"),
+    [(True, 0.5, [6, 6]), (True, 0.75, [2, 6]), (True, 0.99, [1, 6]), (False, 0.5, [3, 3]), (False, 0.99, [1, 5])],
+)
+def test_with_equal_exposure_dann_has_fine_tunings_chunks(stream, equal_exposure, share, sizes):
+    settings = AdaptationConfig(batch_size=6, chunk_seconds=2, equal_exposure=equal_exposure, target_share=share)
+    finetuning, dann = (
+        Batches(adaptation_streams([stream.corpus], source, settings), 2, 80, settings.spec_augment, 6)[3]
+        for source in (None, stream.corpus)
+    )
+    assert [(part.domain, len(part.labels)) for part in dann] == list(zip((SOURCE, TARGET), sizes, strict=True))
+    assert torch.equal(dann[1].labels, finetuning[0].labels) == equal_exposure
 
 
 def test_spec_augment_hides_bounded_stripes(stream):

@@ -57,6 +57,8 @@ adaptation:
     time_frames: 40
   seed: 0
   target_share: 0.5
+  equal_exposure: true
+  dann_rate_factor: 1.0
   domain_weight: 0.02
   domain_ramp: 1.0
   head_rate_factor: 1.0
