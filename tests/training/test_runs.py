@@ -159,6 +159,17 @@ def test_without_labels_the_targets_labels_play_no_part(toy, model, tmp_path):
         train_only(toy.config(), model, bare, tmp_path / "finetuned", method="finetune")
 
 
+def test_dann_has_its_own_rate_and_fine_tuning_ignores_danns_settings(toy, model, tmp_path):
+    fair = "adaptation={equal_exposure: true, dann_rate_factor: 3, domain_weight: 0}"
+    train_only(toy.config("adaptation.equal_exposure=false"), model, toy.calls, tmp_path / "plain", method="finetune")
+    train_only(toy.config(fair), model, toy.calls, tmp_path / "finetuned", method="finetune")
+    train_only(toy.config(fair), model, toy.calls, tmp_path / "control", toy.plans)
+    torch.testing.assert_close(weights(tmp_path / "plain"), weights(tmp_path / "finetuned"), atol=0, rtol=0)
+    finetuned, control = (history(tmp_path / name)[0] for name in ("finetuned", "control"))
+    assert control["learning_rate"] == pytest.approx(3 * finetuned["learning_rate"])
+    assert "domain_accuracy" not in control  # with lambda 0 the head is never trained
+
+
 def test_the_domain_heads_accuracy_is_logged_beside_chance(toy, model, tmp_path, caplog):
     caplog.set_level("INFO", "crossdiar")
     settings = "adaptation={target_share: 0.25, domain_weight: 0.001, steps_per_epoch: 40, learning_rate: 0.01}"

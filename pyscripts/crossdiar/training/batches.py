@@ -52,6 +52,11 @@ class Stream:
         start = round((number - int(self._firsts[recording]) + shift) * self.chunk_frames)
         return Chunk(recording, min(max(start, 0), latest), frames)
 
+    def spread(self, most: int) -> list[Chunk]:
+        """So many chunks at most, evenly over the corpus, and the same each time."""
+        numbers = np.linspace(0, len(self) - 1, min(len(self), most)).round().astype(int)
+        return [self.chunk(number) for number in numbers.tolist()]
+
     def draw(self, position: int) -> tuple[Chunk, np.random.Generator]:
         """The chunk at a position in the stream, and the generator for its augmentation."""
         epoch, place = divmod(position, len(self))
@@ -120,7 +125,7 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         self.frame_rate = frame_rate  # of the labels
         self.streams, self.speakers, self.num_bins, self.augment = streams, speakers, num_bins, augment
         self.pass_chunks, self.rank, self.processes = pass_chunks, rank, processes
-        self.steps_per_pass = -(-len(streams[-1]) // streams[-1].per_step)
+        self.steps_per_pass = -(-len(streams[-1]) // streams[-1].per_step)  # over the target, where there is one
         sizes = [sum(stream.per_step for stream in streams if stream.domain == domain) for domain in (SOURCE, TARGET)]
         self.domain_chance = max(sizes) / sum(sizes) if all(sizes) else None
 
@@ -153,8 +158,7 @@ class Batches(torch.utils.data.Dataset[list[Part]]):
         return torch.from_numpy(np.stack(in_time)), torch.from_numpy(np.stack(in_frequency))
 
     def fixed_parts(self, stream: Stream, most_chunks: int) -> Iterator[Part]:
-        """The same unaugmented chunks each time, spread evenly over a dev set."""
-        numbers = np.linspace(0, len(stream) - 1, min(len(stream), most_chunks)).round().astype(int).tolist()
-        chunks = [stream.chunk(number) for number in numbers[self.rank :: self.processes]]
+        """This process's share of a dev set's chunks, with no augmentation."""
+        chunks = stream.spread(most_chunks)[self.rank :: self.processes]
         for first in range(0, len(chunks), self.pass_chunks):
             yield make_part(stream, chunks[first : first + self.pass_chunks], self.speakers, self.frame_rate)

@@ -27,7 +27,7 @@ from crossdiar.training.optimizers import learning_rate, make_optimizers
 from crossdiar.training.processes import Processes
 
 CURVE_POINTS = 200
-MOST_STEPS_BETWEEN_POINTS = 200
+FEWEST_STEPS_BETWEEN_POINTS, MOST_STEPS_BETWEEN_POINTS = 10, 200
 MOST_DEV_CHUNKS = 256
 MOST_WORKERS = 6
 
@@ -75,7 +75,9 @@ class Trainer:
         self.batches = batches
         self.steps_per_epoch = config.steps_per_epoch or batches.steps_per_pass
         self.steps = config.epochs * self.steps_per_epoch
-        self.monitor = Monitor(self.state, processes, self.steps, self.batches.domain_chance)
+        # With lambda 0 the head learns nothing, and its accuracy would pass for a game that the encoder has won.
+        domain_chance = batches.domain_chance if objective.domain_weight(1) else None
+        self.monitor = Monitor(self.state, processes, self.steps, domain_chance)
 
     def run(self, checkpoint: Path, history: Path, dev: DevParts | None = None, deadline: float = math.inf) -> None:
         """Train to the end, from the checkpoint if there is one, and leave the averaged weights in the model.
@@ -85,7 +87,7 @@ class Trainer:
         state, device = self.state, self.processes.device
         if checkpoint.exists():
             state.restore(checkpoint, device)
-            self.monitor = Monitor(state, self.processes, self.steps, self.batches.domain_chance)
+            self.monitor.start_clock()
             log.info("going on from step %d of %s", state.step, checkpoint)
         events = Events(checkpoint.stem, state.step + 1, wanted=self.processes.is_first)
         with self.processes.catching_stop_signals(), closing(events):
@@ -153,6 +155,7 @@ class Trainer:
         (torch.cuda.manual_seed if device.type == "cuda" else torch.default_generator.manual_seed)(seed)
 
     def _schedule(self, step: int) -> tuple[float, float]:
+        """The learning rate and lambda."""
         rate = learning_rate(self.config, step, self.steps_per_epoch)
         return rate, self.objective.domain_weight((step + 1) / self.steps)
 
@@ -161,11 +164,12 @@ class Trainer:
         epoch, into_epoch = divmod(step, self.steps_per_epoch)
         if not into_epoch and epoch > self.config.epochs - self.config.average_last:
             self.state.add_to_average()
-        if into_epoch and into_epoch % min(max(self.steps // CURVE_POINTS, 10), MOST_STEPS_BETWEEN_POINTS):
+        between_points = min(max(self.steps // CURVE_POINTS, FEWEST_STEPS_BETWEEN_POINTS), MOST_STEPS_BETWEEN_POINTS)
+        if into_epoch % between_points:
             return
         rate, domain_weight = self._schedule(step - 1)
         point = {"epoch": step / self.steps_per_epoch, "learning_rate": rate}
-        if self.batches.domain_chance:
+        if self.monitor.domain_chance:
             point["lambda"] = domain_weight
         if dev and not into_epoch:
             point["dev_loss"] = self._dev_loss(dev)

@@ -24,9 +24,13 @@ class Monitor:
 
     def __init__(self, state: TrainingState, processes: Processes, steps: int, domain_chance: float | None) -> None:
         self.state, self.processes, self.steps, self.domain_chance = state, processes, steps, domain_chance
-        self._sums = torch.zeros(4, device=processes.device)
+        self._sums = torch.zeros(4, device=processes.device)  # the objective's three, and the gradient's norm
         self._totals: Counter[str] = Counter()
-        self._first_step, self._earlier_seconds = state.step, state.seconds
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        """From the state's step and seconds, which a checkpoint may have set."""
+        self._first_step, self._earlier_seconds = self.state.step, self.state.seconds
         self._started = self._last_line = time.monotonic()
 
     def add(self, sums: Tensor, gradient_norm: Tensor, frames: float, chunks: float) -> None:

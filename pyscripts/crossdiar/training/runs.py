@@ -58,8 +58,7 @@ def _take_weights(network: Eend, saved: PipelineConfig, start: Path) -> None:
     shared = min(len(old.head.bias), len(network.head.bias))
     network.head.bias.fill_(NEW_OUTPUT_LOG_ODDS)
     network.head.weight[:shared], network.head.bias[:shared] = old.head.weight[:shared], old.head.bias[:shared]
-    old.head = network.head
-    network.load_state_dict(old.state_dict())
+    network.load_state_dict(old.state_dict() | network.head.state_dict(prefix="head."))
 
 
 def adapt_segmenter(
@@ -76,7 +75,8 @@ def adapt_segmenter(
 ) -> Model:
     """Train a model's segmenter by `adaptation`, in place, and save it. The `targets` share each batch equally.
 
-    With a `source` it is DANN, and that takes its own share. `with_adapters` adds a domain's, and trains only those.
+    With a `source` it is DANN. `with_adapters` adds a domain's adapters, and trains only those. A checkpoint is taken
+    up only if the files that it `depends_on` and the `variant`, which is whatever else shapes the run, are the same.
     """
     (network, saved, embedding, _), settings, options = model, run.config.adaptation, run.config.target_audio
     streams = adaptation_streams(targets, run.open_labelled(source, "source") if source else None, settings)
@@ -87,10 +87,8 @@ def adapt_segmenter(
         adapters = AdapterConfig(block="channel", embedding=False, bottleneck=options.adapter_bottleneck)
         network.requires_grad_(False).add_adapters(adapters)
         saved = saved.model_copy(update={"adapters": adapters})
-    common = saved.features, settings if source else None, options.adapter_rate_factor
-    objective = (
-        DiarizationObjective(network, *common) if isinstance(network, Eend) else PowersetObjective(network, *common)
-    )
+    kind: type[SegmenterObjective[Any]] = DiarizationObjective if isinstance(network, Eend) else PowersetObjective
+    objective = kind(network, saved.features, settings if source else None, options.adapter_rate_factor)
     run.train(objective, streams, settings, saved, dev, depends_on, variant, embedding, deadline)
     return model._replace(network=network.eval(), config=saved)
 

@@ -27,6 +27,7 @@ def train_and_save(
     same_run = read_text(out / RUN) == name if (out / RUN).is_file() else checkpoint.exists()
     check_model_folder(out, may_be_same=only_curves or same_run)
     trainer.processes.wait_for_all()  # until all have looked, none may write
+    # Curves are written as training goes, and must not replace those of a model that still stands.
     history = (checkpoints if found and not only_curves else out) / HISTORY
     with writing_by(None):
         trainer.run(checkpoint, history, dev, deadline)
