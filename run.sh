@@ -19,7 +19,8 @@ help_message="usage: $0 [options]
   --noise DIR, --rirs DIR     noises and room responses; generated if not given
   --turns RTTM                real turn-taking: with it the simulation is SC, and without it SM
   --model large|included|DIR  start from this model, and skip pre-training
-  --method 'NAME...'          methods of \`crossdiar adapt\`, each to make a system; default: 'finetune dann'
+  --method 'NAME...'          methods of \`crossdiar adapt\`, each to make a system; default: 'finetune dann'.
+                              dann-control is DANN with lambda 0, which shows what the reversed gradient adds
   --set KEY=VALUE             one setting, such as adaptation.domain_weight=0.1; may be repeated
   --tag NAME                  keep this run beside the folder's others, share their finished steps, and compare them
   --compare 'TAG...'          report only on these other runs

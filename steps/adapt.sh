@@ -5,7 +5,7 @@
 cmd=run.pl
 num_nodes=1
 num_procs=1
-method=dann
+method=dann # or another of adapt's, or dann-control: DANN's batches with lambda 0
 labels=auto # or none, to ignore the target's labels
 source=     # what the model was pre-trained on; DANN needs it
 dev=
@@ -19,16 +19,17 @@ config=$1 model=$2 target=$3 out=$4
 [[ $method == *dann* ]] || source=
 # The trained model is kept whatever adapt's check says of it, as the report is there to compare.
 options=(--no-tuning) record=(--sections adaptation --inputs "$model" "$target" "$source")
-if [[ $method =~ ^(dann|finetune)$ && $checked == false ]]; then
+if [[ $method =~ ^(dann|dann-control|finetune)$ && $checked == false ]]; then
   distribute
 else
   options=(--always-keep)
   record=(--sections adaptation target_audio decoding linking scoring --inputs "$model" "$target" "$source" "$dev")
 fi
 [[ $method != *adapters* ]] || options+=(--domain target)
+[[ $method != dann-control ]] || options+=(--set adaptation.domain_weight=0)
 [[ $method == *dann* ]] || record+=(--without-dann)
 
 begin_step "$out" --config "$config" "${record[@]}" --options="$method $labels"
-run_job "$out/log/adapt" adapt --config "$config" --method "$method" --labels "$labels" --model "$model" \
+run_job "$out/log/adapt" adapt --config "$config" --method "${method%-control}" --labels "$labels" --model "$model" \
   --target "$target" ${source:+--source "$source"} ${dev:+--dev "$dev"} "${options[@]}" --out "$out" --overwrite
 finish_step "$out"

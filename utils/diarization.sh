@@ -34,7 +34,7 @@ check_model() {
   model=$(cd "$model" && pwd -P)
 }
 
-# Set methods and systems, in step with one another. The paper's two methods have names of their own as systems.
+# Set methods and systems, in step with one another. The paper's two methods and DANN's control have names of their own as systems.
 name_systems() {
   local name
   read -rd '' -a methods <<<"${method//,/ }" || true
@@ -45,7 +45,7 @@ name_systems() {
   [ ${#methods[@]} -gt 0 ] || methods=(finetune dann)
   systems=()
   for name in "${methods[@]}"; do
-    case $name in finetune) name=finetuned ;; dann) name=adapted ;; esac
+    case $name in finetune) name=finetuned ;; dann) name=adapted ;; dann-control) name=control ;; esac
     [[ " ${systems[*]:-} " != *" $name "* ]] || die "--method '$method' names a method twice"
     systems+=("$name")
   done
@@ -56,7 +56,7 @@ needs_source() { [[ -z $model || ${methods[*]} == *dann* ]]; }
 
 # Refuse what is misspelt or cannot work, before any step has run.
 check_names() {
-  local words=(--tag "${tag:-untagged}" --methods "${methods[@]}") word
+  local words=(--tag "${tag:-untagged}" --methods "${methods[@]/#dann-control/dann}") word
   read -ra compared <<<"$compare"
   for word in ${rttm[@]+"${rttm[@]}"}; do words+=("--rttm=$word"); done
   # Any other run may be a new one, which shares its earlier stages.
@@ -77,7 +77,7 @@ without_labels() {
 decode() {
   local tuned=$exp/tuned/$1 own=true set settings=''
   # Any other has been given settings by adapt, to suit what has changed.
-  if [[ $2 == pretrain || $2 =~ ^(finetune|dann)$ && $checked == false ]]; then own=false settings=$config; fi
+  if [[ $2 == pretrain || $2 =~ ^(finetune|dann|dann-control)$ && $checked == false ]]; then own=false settings=$config; fi
   if [ -n "$target_dev" ]; then
     step tune --own-settings $own "$config" "$3" "$fbank/target-dev" "$tuned/target"
     if [[ $2 == *adapters* ]]; then # tuning leaves them out, so only this shows their dev DER

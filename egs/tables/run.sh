@@ -8,7 +8,7 @@ help_message="usage: $0 [options] RECIPE [the recipe's options]
   RECIPE is custom, callhome or another folder of egs/. In its options, {n} stands for the number of speakers: 2, then 3.
   --stage N, --stop-stage N   0 data, 1 pre-training, 2 search on the dev set, 3 adaptation and diarization, 4 tables
   --systems DIR               the baselines' configs and the search: conf/tables/small or, for callhome, conf/tables/paper
-  --seeds N                   of fine-tuning and DANN (3)
+  --seeds N                   of fine-tuning, DANN and its control with lambda 0 (3)
   --jobs N                    systems at work side by side; by default one a core, and on a cluster all
   --dscore DIR                a checkout of dscore, to score with too; default: DSCORE in path.sh
   --exp DIR, --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
@@ -72,6 +72,7 @@ adapt() {
   local model=$run/models/$2-$3-pretrain options=(--method finetune)
   configure "$1" "$3" "${@:6}"
   [ "$4" = finetune ] || options=(--method dann --source "$(plans_of "$2")")
+  [ "$4" != control ] || options+=(--method dann-control)
   [ "$4" != unlabelled ] || options+=(--labels none)
   if [ "$4" != pretrain ]; then
     train_step adapt "${options[@]}" "$config" "$model" "$run/fbank/target" "$run/models/$1" && model=$run/models/$1
@@ -81,8 +82,9 @@ adapt() {
 }
 
 # system NAME SIMULATION MODEL METHOD [KEY=VALUE...]: with the search's best settings, and on to the test sets.
+# The control has DANN's settings, so that only the reversed gradient sets them apart.
 system() {
-  local chosen=chosen_$4 dev=target-dev settings set
+  local chosen=chosen_${4/control/dann} dev=target-dev settings set
   read -ra settings <<<"${!chosen:-}"
   [[ $4 != pretrain && $4 != unlabelled ]] || dev=source-dev
   adapt "${@:1:4}" $dev ${settings[@]+"${settings[@]}"} "${@:5}"
@@ -139,7 +141,7 @@ for count in 2 3; do
   for simulation in sm sc; do
     for method in pretrain unlabelled; do in_background system "$simulation-bsac-$method" $simulation bsac $method; done
     for ((seed = 1; seed <= seeds; seed++)); do
-      for method in finetune dann; do # no seed is the search's, whose luck on the dev set chose the settings
+      for method in finetune control dann; do # no seed is the search's, whose luck on the dev set chose the settings
         in_background system "$simulation-bsac-$method-$seed" $simulation bsac $method adaptation.{seed=$seed,pooling=attentive}
       done
     done
@@ -153,6 +155,6 @@ wait_for_all
 enter_stage 4 "look into the encoder, and make the tables"
 run=$exp/spk2
 read -r set <"$run/conf/test_sets"
-step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,dann-1,unlabelled} "$exp/probe"
+step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,control-1,dann-1,unlabelled} "$exp/probe"
 crossdiar tables --overwrite --seeds "$seeds" ${dscore:+--dscore "$dscore"} "$exp"
 printf '\nTables: %s\n' "$exp/results.md" >&2

@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from crossdiar.core.files import take_lock
+from crossdiar.models.folder import read_config
 from crossdiar.scoring.report.experiment import dev_der
 from slurm_support import need_slurm
 from support import ENV, ROOT, run
@@ -236,7 +237,10 @@ def test_term_reaches_training_which_saves_and_a_second_run_is_kept_out(recipe):
 
 
 def test_the_demo_runs_on_its_own_voices(recipe):
-    run(recipe.checkout / "run.sh", "--train-config", "tiny.yaml", "--nj", "1", cwd=recipe.home)
+    options = "--train-config", "tiny.yaml", "--nj", "1", "--method", "finetune dann dann-control"
+    run(recipe.checkout / "run.sh", *options, cwd=recipe.home)
     rows = json.loads((recipe.checkout / "exp/demo/results.json").read_text())
     assert {(row["set"], row["simulated"]) for row in rows} == {("source-test", True), ("target-test", True)}
-    assert [row["system"] for row in rows[:4]] == ["one-speaker", "pretrained", "finetuned", "adapted"]
+    assert [row["system"] for row in rows[:5]] == ["one-speaker", "pretrained", "finetuned", "adapted", "control"]
+    adapted, control = (read_config(recipe.checkout / "exp/demo/models" / name) for name in ("adapted", "control"))
+    assert control.adaptation == adapted.adaptation.model_copy(update={"domain_weight": 0}) != adapted.adaptation

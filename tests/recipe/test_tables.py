@@ -42,9 +42,9 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     run_with_jobs_here("tables", tmp_path, home, *options, "custom", *words)
 
     rows, text = json.loads((home / "exp/results.json").read_text()), (home / "exp/results.md").read_text()
-    assert len(rows) == 2 * 9 + 2 * 4 + 4
+    assert len(rows) == 2 * 10 + 2 * 5 + 4
     assert all(row["simulated"] and row["der_interval"][0] <= row["der_interval"][1] for row in rows)
-    assert sum(text.count(verdict) for verdict in ("| held", "| failed", "| cannot be told")) == 11
+    assert sum(text.count(verdict) for verdict in ("| held", "| failed", "| cannot be told")) == 15
     assert (home / "exp/probe/encoder.png").stat().st_size > 1000
     assert not (home / "exp/spk3/banks").exists()
 
@@ -54,6 +54,8 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     assert [saved(f"sm-{name}-finetune").model.architecture for name in ("sa", "cb", "eda")] == ["sa", "cb", "eda"]
     assert saved("sm-xvector-finetune").linking.num_speakers == 3
     assert (saved("sc-bsac-mean").adaptation.pooling, saved("sc-bsac-mean").adaptation.head_rate_factor) == ("mean", 3)
+    control, dann = (saved(f"sc-bsac-{name}-1").adaptation for name in ("control", "dann"))
+    assert dann.domain_weight > 0 and control == dann.model_copy(update={"domain_weight": 0})
     unlabelled = saved("sc-bsac-unlabelled").provenance
     assert (unlabelled.method, unlabelled.target_labels, unlabelled.tuned_on) == ("dann", False, "source-dev")
 

@@ -14,7 +14,7 @@ from crossdiar.scoring.report.experiment import read_rule, read_set
 from crossdiar.scoring.report.results import ONE_SPEAKER, as_one_speaker
 from crossdiar.scoring.significance import Comparison, compare, errors_by_recording
 
-REPEATED = [f"{simulation}-bsac-{method}" for simulation in ("sm", "sc") for method in ("finetune", "dann")]
+REPEATED = [f"{start}-bsac-{method}" for start in ("sm", "sc") for method in ("finetune", "control", "dann")]
 ATTENTIVE = "sc-bsac-dann-1"  # the poolings have one seed each, so DANN's first stands for its own
 
 
@@ -69,6 +69,8 @@ FINDINGS = [
             ("After SM, DANN beats fine-tuning", "sm-bsac-dann", "sm-bsac-finetune"),
             ("SC beats SM, both fine-tuned", "sc-bsac-finetune", "sm-bsac-finetune"),
             ("After SC, DANN beats fine-tuning", "sc-bsac-dann", "sc-bsac-finetune"),
+            ("After SM, DANN beats lambda 0 (not in the paper)", "sm-bsac-dann", "sm-bsac-control"),
+            ("After SC, DANN beats lambda 0 (not in the paper)", "sc-bsac-dann", "sc-bsac-control"),
         )
         for speakers in (2, 3)
     ),

@@ -76,6 +76,7 @@ class Run(BaseModel):
             START: ("adaptation.", "target_audio."),
             "finetune": (*DANN_SETTINGS, "target_audio."),
             "dann": ("target_audio.",),
+            "dann-control": ("adaptation.domain_", "target_audio."),
         }.get(system.method, () if "dann" in system.method else DANN_SETTINGS)
         return {key: value for key, value in self.settings.items() if not key.startswith(unused)}
 

@@ -28,6 +28,7 @@ METHODS = {
     "pretrain": "BSAC-EEND, not adapted",
     "unlabelled": "BSAC-EEND + DANN, no target labels",
     "finetune": "BSAC-EEND, fine-tuned",
+    "control": "BSAC-EEND + DANN's batches, lambda 0",
     "dann": "BSAC-EEND + DANN",
 }
 POOLINGS = {
@@ -74,7 +75,7 @@ def write_tables(exp: Path, seeds: int, dscore: Path | None = None) -> str:
         f"\n\nDER is in percent; {columns[0].rule}. Each cell has its 95% interval, and then the relative change from "
         "its table's baseline with the paired interval. The baseline is fine-tuned BSAC-EEND; for DANN with no labels "
         "it is the model not adapted, as both decode with the source's settings; for poolings it is attentive "
-        f"statistics. Intervals come from resampling recordings, and the {seeds} seeds of fine-tuning and DANN."
+        f"statistics. Intervals come from resampling recordings, and the {seeds} seeds of the last three methods."
     )
     if commit := current_commit():
         text += f" Scored at commit {commit}."
