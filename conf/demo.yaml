@@ -12,4 +12,11 @@ target_simulation:
   snrs: [5, 10]
   channel: {band: [300, 3400], codec: gsm}
 training: {epochs: 8, steps_per_epoch: 100, batch_size: 12, chunk_seconds: 12, learning_rate: 0.006, warmup_steps: 30}
-adaptation: {epochs: 5, steps_per_epoch: 30, batch_size: 12, chunk_seconds: 12, learning_rate: 0.002, average_last: 1}
+adaptation:
+  epochs: 10
+  steps_per_epoch: 30
+  batch_size: 12
+  chunk_seconds: 12
+  learning_rate: 0.0025 # this and DANN's factor were each chosen on the dev set
+  dann_rate_factor: 2.4
+  average_last: 1
