@@ -25,6 +25,7 @@ PIPELINE = PipelineConfig(
         schedule="linear",
         warmup_steps=10,
         average_last=1,
+        equal_exposure=True,
         domain_weight=0.02,
         domain_ramp=1,
     ),
