@@ -6,7 +6,6 @@ Clustering is left out. Training does not touch it, and its slips would hide dif
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.accuracy import COLLAR
 from crossdiar.config import DecodingConfig
@@ -16,7 +15,8 @@ from crossdiar.data.audio import read_audio
 from crossdiar.data.layouts import open_folder
 from crossdiar.models.choice import Model
 from crossdiar.pipeline.binarization import binarize
-from crossdiar.pipeline.segmentation import Segmenter, make_segmenter
+from crossdiar.pipeline.loading import load_segmenter
+from crossdiar.pipeline.segmentation import Segmenter
 from crossdiar.pipeline.windows import Block, cut_blocks
 from crossdiar.scoring.der import Errors, diarization_errors
 
@@ -59,4 +59,4 @@ class Windowed:
 
 
 def _segmenter(model: Model) -> Segmenter:
-    return make_segmenter(model.network, model.config.features, torch.device("cpu"))
+    return load_segmenter(model._replace(embedding=None), "cpu")
