@@ -10,7 +10,7 @@ help_message="usage: $0 [--cmd LAUNCHER] [--nj N] [--domains known|predicted] MO
 [ $# -eq 3 ] || die "$help_message"
 model=$1 data=$2 out=$3
 
-begin_step "$out" --inputs "$model" "$data" --options="$domains"
+begin_step "$out" --inputs "$model" "$data" --options="$domains$(model_name "$model")"
 arguments=("$data" --output "$out/embeddings.ark" --guesses "$out/utt2domain" --overwrite)
 # A trial list needs every utterance, however noisy.
 run_jobs "$out/log/embed" embed --assume-speech --device cpu --model "$model" --domains "$domains" "${arguments[@]}"

@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from crossdiar.config.verification import AdapterConfig
+from crossdiar.data.fbank import Fbank
 from crossdiar.models.choice import open_model
 from crossdiar.models.folder import make_eend
 from crossdiar.models.speaker import CosineHead
@@ -20,11 +21,11 @@ from crossdiar.models.speaker_folder import SpeakerConfig, SpeakerModel
 from crossdiar.pipeline.stages import Stages
 from crossdiar.training.batches import SOURCE, Stream
 from crossdiar.training.corpora import open_corpus
+from crossdiar.training.crops import CropBatches
 from crossdiar.training.objective import DiarizationObjective, PowersetObjective
 from crossdiar.training.processes import join_processes
 from crossdiar.training.runs import make_batches
 from crossdiar.training.speaker_objective import SpeakerObjective
-from crossdiar.training.speaker_runs import _Run
 from talks import talk
 from toys import RATE
 
@@ -104,13 +105,13 @@ def test_the_large_segmenters_objective(toy, tmp_path, large, device):
 
 
 @pytest.mark.parametrize("backbone", ["tdnn", "resnet34", "xvector"])
-def test_each_speaker_model(toy, tmp_path, backbone, device):
+def test_each_speaker_model(toy, backbone, device):
     sizes = f"verification.model={{backbone: {backbone}, channels: 8, embedding_size: 8}}"
     config = toy.config(sizes, "verification.training={batch_size: 4, chunk_seconds: 0.5}")
     settings = config.verification.training
     model = SpeakerModel(SpeakerConfig(features=config.features, model=config.verification.model))
     classes = np.arange(len(toy.banks["speech"].sessions))
-    crops = _Run(config, settings, toy.banks, tmp_path, None).batches(model, classes, classes)[0][0]
+    crops = CropBatches(toy.banks, classes, classes, Fbank(config.features), settings)[0][0]
     assert_learns_alike(
         SpeakerObjective(model.network, CosineHead(8, len(classes)), config.features, settings), crops, device
     )

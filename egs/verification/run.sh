@@ -14,19 +14,23 @@ help_message="usage: $0 [options]
   --noise DIR, --rirs DIR     noises and room responses; generated if not given
   --target-noise DIR, --target-rirs DIR   those of the simulated domain that is left out of training
   --network tdnn|resnet34     for CPUs, or for GPUs; the latter is the default with --corpus
-  --backbone MODEL            a speaker model or an ONNX file, in place of stage 1
+  --backbone MODEL            large, included, a speaker model's folder or an ONNX file, in place of stage 1
+  --systems 'NAME...'         the rows to add to the backbone's: block, embedding, both, both-predicted, shared-code,
+                              more-steps, domain-means, transform
+  --cache true|false          train them on cached crops; the default with --backbone large
   --cohort DIR                speakers to normalise scores against
   --train-config YAML, --set KEY=VALUE
   --nj N, --cmd LAUNCHER, --train-cmd LAUNCHER, --num-procs N, --num-nodes N
 docs/verification.md has the details."
 
 stage=0 stop_stage=5 _last_stage=5 exp=''
-corpus='' speech='' dev='' test='' cohort='' network='' backbone=''
+corpus='' speech='' dev='' test='' cohort='' network='' backbone='' systems='' cache=''
 devices='' noise='' rirs='' target_noise='' target_rirs=''
 train_config='' set=() nj='' num_procs=1 num_nodes=1
-_paths=(exp corpus speech dev test cohort backbone devices noise rirs target_noise target_rirs train_config)
+_paths=(exp corpus speech dev test cohort devices noise rirs target_noise target_rirs train_config)
 . "$root/cmd.sh"
 . "$root/utils/parse_options.sh"
+[[ $backbone == large || $backbone == included ]] || _paths+=(backbone)
 
 check_values() {
   [[ -z $corpus || -z $speech$dev$test$devices ]] || die "--corpus brings its own speech, trials and domains"
@@ -37,6 +41,18 @@ check_values() {
   _configs=("conf/$network.yaml") _settings=()
   if [ -z "$corpus$speech" ]; then _configs+=(conf/verification_demo.yaml) && : "${exp:=exp/verification-demo}"; fi
   : "${exp:=exp/verification}"
+  if [ "$backbone" = large ]; then
+    _configs+=(conf/campplus.yaml)
+    : "${cache:=true}"
+  fi
+  [[ ${cache:=false} =~ ^(true|false)$ ]] || die "--cache is true or false, not '$cache'"
+  if $cache; then : "${systems:=transform more-steps shared-code both}"; fi
+  : "${systems:=block embedding both both-predicted more-steps domain-means}"
+  local system known='block|embedding|both|both-predicted|shared-code|more-steps|domain-means|transform'
+  for system in $systems; do
+    [[ $system =~ ^($known)$ ]] || die "--systems has '$system', which is not one of: ${known//|/, }"
+    [ "$system" != transform ] || $cache || die "the system transform needs --cache true"
+  done
 }
 . "$root/utils/recipe.sh" # checks the options, makes paths absolute, enters the checkout and sets it up
 
@@ -77,34 +93,50 @@ for set in "${sets[@]}"; do step trials "$config" "${!set}" "$exp/trials/$set"; 
 enter_stage 1 "train the speaker model"
 augmentation=(--noise "$banks/noise" --rirs "$banks/rirs")
 [ -n "$backbone" ] || train_step train "${augmentation[@]}" "$config" backbone "$banks/speech" "${backbone:=$models/backbone}"
-systems=(no-adapter "$backbone")
+names=(no-adapter) paths=("$backbone")
+
+# add PART OUT START [options]: add a part to a model, or train it further, on the speech whose domains differ.
+add() { train_step train --model "$3" --domains "$adaptation_data" "${augmentation[@]}" "${@:4}" "$config" "$1" "$adaptation_bank" "$models/$2"; }
+
+train_system() {
+  local start=$models/classifier control_start=$backbone cached=()
+  if $cache; then cached=(--cache "$exp/cache" ${devices:+--clean "$banks/speech"}) control_start=$start; fi
+  local adapters=(adapters "$1" "$start" ${cached[@]+"${cached[@]}"})
+  case $1 in
+    block) add "${adapters[@]}" --setting verification.adapters.embedding=false ;;
+    embedding) add "${adapters[@]}" --setting verification.adapters.block=none ;;
+    both) add "${adapters[@]}" ;;
+    shared-code) add "${adapters[@]}" --setting verification.adapters.shared_code=true ;;
+    more-steps) add control "$1" "$control_start" ${cached[@]+"${cached[@]}"} ;;
+    transform) add transform "$1" "$start" "${cached[@]}" ;;
+    domain-means) add means "$1" "$start" ;;
+  esac
+}
 
 enter_stage 2 "train the domain classifier"
-adapt() { train_step train --domains "$adaptation_data" "${augmentation[@]}" "${@:3}" "$config" "$1" "$adaptation_bank" "$models/$2"; }
-if [[ -f $adaptation_data/utt2domain && -d $backbone ]]; then
-  adapt classifier classifier --model "$backbone"
+if [[ -f $adaptation_data/utt2domain && $backbone != *.[oO][nN][nN][xX] ]]; then
+  add classifier classifier "$backbone"
 
-  enter_stage 3 "train the adapters on the frozen model, and the two controls"
-  adapt adapters block --model "$models/classifier" --setting verification.adapters.embedding=false
-  adapt adapters embedding --model "$models/classifier" --setting verification.adapters.block=none
-  adapt adapters both --model "$models/classifier"
-  adapt control more-steps --model "$backbone"
-  adapt means domain-means --model "$models/classifier"
-  for system in block embedding both both-predicted more-steps domain-means; do
-    systems+=("$system" "$models/${system%-predicted}")
+  enter_stage 3 "train the adapters on the frozen model, and the controls"
+  for system in $systems; do
+    [[ " ${names[*]%-predicted} " == *" ${system%-predicted} "* ]] || train_system "${system%-predicted}"
+    names+=("$system") paths+=("$models/${system%-predicted}")
   done
 else
   echo "No adapters: they need an utt2domain in --speech, or --devices, and a model that is not ONNX." >&2
 fi
 
 enter_stage 4 "extract embeddings"
-for ((i = 0; i < ${#systems[@]}; i += 2)); do
+pairs=() main=''
+for i in "${!names[@]}"; do
+  pairs+=("${names[i]}" "${paths[i]}")
+  [ "${names[i]}" != both ] || main=both
   for set in "${sets[@]}" ${cohort:+cohort}; do
-    step embed --nj "$nj" --domains "$([[ ${systems[i]} == *-predicted ]] && echo predicted || echo known)" \
-      "${systems[i + 1]}" "${!set}" "$exp/embeddings/${systems[i]}/$set"
+    step embed --nj "$nj" --domains "$([[ ${names[i]} == *-predicted ]] && echo predicted || echo known)" \
+      "${paths[i]}" "${!set}" "$exp/embeddings/${names[i]}/$set"
   done
 done
 
 enter_stage 5 "score the trials"
-step evaluate --sets "${sets[*]}" --cohort "$([ -n "$cohort" ] && echo true || echo false)" "$exp" "${systems[@]}"
+step evaluate --sets "${sets[*]}" --main "$main" --cohort "$([ -n "$cohort" ] && echo true || echo false)" "$exp" "${pairs[@]}"
 printf '\nTable: %s\nDET plots: %s\n' "$exp/results.md" "$exp/det" >&2

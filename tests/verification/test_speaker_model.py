@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from crossdiar.data.audio import read_audio
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.backbones import TdnnLayer
 from crossdiar.models.speaker import CosineHead, SpeakerNetwork, with_known
+from crossdiar.models.speaker_folder import load_speaker_model
 from crossdiar.simulation.bank import Bank
 from crossdiar.speakers.embedder import Embedder
 from crossdiar.training.crops import CropBatches
@@ -154,3 +156,10 @@ def test_crops_come_only_from_sessions_that_have_a_class(voices):
     assert set(crops.labels.tolist()) == {0, 1, 2}
     assert torch.equal(batches[3][0].inputs.tracks, crops.inputs.tracks)
     assert not torch.equal(batches[4][0].inputs.tracks, crops.inputs.tracks)
+
+
+def test_a_model_with_adapters_that_the_first_release_stored_gives_the_same_embedding():
+    model = load_speaker_model(Path(__file__).with_name("released"))
+    features = torch.arange(40 * 24.0).view(1, 40, 24).sin()
+    embedding = model.network(model.network.normalize(features), domains=model.domains(features))
+    assert embedding[0].tolist() == pytest.approx([-0.58496, -0.62177, -0.15308, -0.07916], abs=1e-4)

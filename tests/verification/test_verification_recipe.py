@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from crossdiar.cli.main import main
+from crossdiar.config import read_yaml
 from crossdiar.data.audio import write_audio
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.trials import read_trials
@@ -52,6 +53,10 @@ def test_3d_speaker_goes_through_every_stage_with_resnet34(tmp_path):
     added = {row["system"]: row["added_parameters"] for row in rows}
     assert added["both"] == added["block"] + added["embedding"] > added["no-adapter"] == added["more-steps"] == 0
     assert done.stdout == (exp / "results.md").read_text() and "of the 8 utterances from its 4 domains" in done.stdout
+    eers = {row["system"]: row["eer"] for row in rows if row["list"] == lists[0]}
+    for row in rows[: len(SYSTEMS)]:
+        assert row["main_change"] == pytest.approx(100 * (eers["both"] - row["eer"]) / max(row["eer"], 0.01))
+    assert "| both, against" in done.stdout
     assert "both-predicted" in (exp / "det/test-cross-device.svg").read_text()
 
 
@@ -74,6 +79,19 @@ def test_own_folders_without_domains_get_trials_and_the_plain_model(voices, own_
         ("no-adapter", "cross-domain", 8 * 8),
     ]
     assert rows[0]["eer"] < 30
+
+
+def test_the_systems_that_are_asked_for_are_trained_on_a_cache(voices, own_data, tmp_path):
+    write_generated("rooms", tmp_path / "rooms", 1, RATE)
+    words = ["--speech", own_data, "--dev", voices.data, "--backbone", voices.backbone, "--exp", tmp_path / "exp"]
+    words += ["--rirs", tmp_path / "rooms", "--noise", tmp_path / "rooms", "--nj", 1, "--stop-stage", 3]
+    words += ["--train-config", voices.path / "tiny.yaml", "--set", "verification.cache={crops: 16, centre_seconds: 1}"]
+    for systems, cause in ("transform", "needs --cache true"), ("shared", "is not one of: block, embedding"):
+        assert cause in run(RECIPE, *words, "--systems", systems, check=False).stderr
+    run(RECIPE, *words, "--systems", "shared-code", "--cache", "true")
+    assert {model.name for model in (tmp_path / "exp/models").iterdir()} == {"classifier", "shared-code"}
+    saved = read_yaml(tmp_path / "exp/models/shared-code/config.yaml")
+    assert saved["adapters"]["shared_code"] and saved["whitenings"] == 1
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
+from crossdiar.models.speaker_folder import load_speaker_model
 from crossdiar.models.storage import save_model
+from crossdiar.training.speaker_whitening import with_whitening
 
 LEAST_SPEAKERS = 2
 # The mean of a few speakers is partly those speakers, and the many may be one person again and again.
@@ -19,13 +19,7 @@ def whiten(start: Path, speakers: Sequence[np.ndarray], strength: float, out: Pa
     if len(speakers) < LEAST_SPEAKERS:
         return False
     centre = np.concatenate(speakers).mean(0) * MOST_OF_MEAN * len(speakers) / (len(speakers) + SPEAKERS_FOR_HALF)
-    variances, axes = np.linalg.eigh(np.cov(np.concatenate([own - own.mean(0) for own in speakers]).T))
-    matrix = (axes / np.sqrt(strength * variances / (variances.mean() + 1e-12) + 1 - strength)) @ axes.T
-
-    old = load_speaker_model(start)
-    new = SpeakerModel(old.config.model_copy(update={"whitenings": old.config.whitenings + 1, "threshold": None}))
-    new.load_state_dict(old.state_dict(), strict=False)
-    values = {"weight": torch.from_numpy(matrix), "bias": torch.from_numpy(-matrix @ centre)}
-    new.network.whitenings[-1].load_state_dict(values)
+    deviations = np.concatenate([own - own.mean(0) for own in speakers])
+    new = with_whitening(load_speaker_model(start), centre, deviations, strength)
     save_model(out, new, new.config)
     return True

@@ -14,8 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--system", nargs=2, action="append", required=True, metavar=("NAME", "MODEL"), help="the baseline first")
     add("--sets", nargs="+", required=True, metavar="SET")
     add("--cohort", action="store_true", help="normalise scores against embeddings/SYSTEM/cohort")
+    add("--main", metavar="NAME", help="also set this system against each of the others")
 
 
 def run(args: Namespace) -> None:
     with all_or_none():
-        write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort)
+        write_report(args.exp, {name: Path(model) for name, model in args.system}, args.sets, args.cohort, args.main)

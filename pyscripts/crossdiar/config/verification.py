@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from crossdiar.config.diarization import PoolingName, SpecAugmentConfig, TrainingConfig
-from crossdiar.config.files import Fraction, Section
+from crossdiar.config.files import Fraction, Section, optional
 
-BlockAdapters = Literal["none", "channel", "frequency", "both"]
+BlockAdapters = Literal["none", "channel", "frequency", "both", "frame"]
 
 
 class SpeakerModelConfig(Section):
@@ -25,6 +25,15 @@ class AdapterConfig(Section):
     embedding: bool = True
     code_size: Annotated[int, Field(ge=1, le=1024)] = 16
     bottleneck: Annotated[int, Field(ge=1, le=1024)] = 32
+    shared_code: bool = optional(False)  # one code for all domains: a control, which shows what the label adds
+
+
+class CacheConfig(Section):
+    """The fixed set of crops on which adapters learn when they are given a cache."""
+
+    crops: PositiveInt = 5000
+    centre_crops: PositiveInt = 1  # of each speaker; their mean embedding is the speaker's centre
+    centre_seconds: Annotated[float, Field(ge=0.5, le=30)] = 6  # of each of those
 
 
 class AugmentationConfig(Section):
@@ -82,4 +91,5 @@ class VerificationConfig(Section):
     adapters: AdapterConfig = AdapterConfig()
     adapter_training: SpeakerTrainingConfig = SpeakerTrainingConfig(epochs=10, warmup_steps=200)
     control_learning_rate: PositiveFloat = 0.0003
+    cache: CacheConfig = CacheConfig()
     domains: DomainSimulationConfig = DomainSimulationConfig()

@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 from crossdiar.config.verification import AdapterConfig
 
+_LEAST_SPREAD = 0.05  # as a share of the mean spread; a feature that ReLU keeps at zero has none of its own
+
 
 class Adapter(nn.Module):
     """It owns a code for each domain. The label mixes the codes, a projection of that mix is added to the features,
@@ -21,16 +23,48 @@ class Adapter(nn.Module):
         nn.init.zeros_(self.project.weight)
         nn.init.zeros_(self.up.weight)
 
-    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
-        """`labels` has an index for each item, or a row of probabilities."""
-        codes = labels @ self.codes if labels.is_floating_point() else self.codes[labels]
+    def change(self, features: Tensor, labels: Tensor) -> Tensor:
+        """What to add to features of shape (items, ..., size).
+
+        `labels` has an index for each item, or a row of probabilities. An adapter with a single code ignores them.
+        """
+        codes: Tensor = self.codes
+        if len(codes) > 1:
+            codes = labels @ codes if labels.is_floating_point() else codes[labels]
         shift = self.project(codes).view(len(codes), *[1] * (features.ndim - 2), -1)
-        shifted = features.movedim(self.axis, -1) + shift
-        return (shifted + self.up(self.down(shifted).relu())).movedim(-1, self.axis)
+        return shift + self.up(self.down(features + shift).relu())
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        features = features.movedim(self.axis, -1)
+        return (features + self.change(features, labels)).movedim(-1, self.axis)
+
+
+class FrameAdapter(Adapter):
+    """It sees all bins and channels of a frame at once, each in units of its own spread.
+
+    Features have a different scale at each depth of a network. In these units, one learning rate suits them all.
+    """
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, size: int, domains: int, config: AdapterConfig) -> None:
+        super().__init__(size, -1, domains, config)
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+
+    def measure(self, features: Tensor) -> None:
+        spread, mean = torch.std_mean(features.flatten(2).float(), dim=(0, 1))
+        self.mean.copy_(mean)
+        self.spread.copy_(spread + _LEAST_SPREAD * spread.mean())
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        frames, mean, spread = features.flatten(2), self.mean.to(features.dtype), self.spread.to(features.dtype)
+        return (frames + spread * self.change((frames - mean) / spread, labels)).view(features.shape)
 
 
 class BlockAdapter(nn.ModuleList):
-    """For features that end in channels, with frequency before them. Either may be missing, and is then 0."""
+    """One adapter along frequency and one along channels, or either alone."""
 
     def __init__(self, bins: int, channels: int, domains: int, config: AdapterConfig) -> None:
         super().__init__()
@@ -43,3 +77,10 @@ class BlockAdapter(nn.ModuleList):
         for adapter in self:
             features = adapter(features, labels)
         return features
+
+
+def block_adapter(bins: int, channels: int, domains: int, config: AdapterConfig) -> nn.Module | None:
+    """For features of shape (items, frames, bins, channels). They may lack either last axis, whose size is then 0."""
+    if config.block == "frame":
+        return FrameAdapter(max(bins, 1) * max(channels, 1), domains, config)
+    return BlockAdapter(bins, channels, domains, config) or None

@@ -23,6 +23,20 @@ class Backbone(nn.Module):
     output_size: int
     places: list[tuple[int, int]]  # the frequency bins and the channels at each place for an adapter
 
+    def front_layers(self) -> list[nn.Module]:
+        return []
+
+    def front(self, features: Tensor, lengths: Tensor | None) -> Tensor:
+        """The layers before the first adapter, where they cost enough to be worth caching."""
+        return features
+
+    def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+        """(batch, frames, bins) -> (batch, frames / stride, output_size)."""
+        return self.rest(self.front(features, lengths), lengths, between)
+
 
 class FrameNorm(nn.BatchNorm1d):
     def forward(self, input: Tensor) -> Tensor:
@@ -56,9 +70,11 @@ class TdnnLayer(nn.Module):
 
 
 class Conv(nn.Conv2d):
-    """Over batch, time, frequency and channels."""
+    """`over` takes and gives (batch, frames, bins, channels)."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, bias: bool = False) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int, stride: int | tuple[int, int] = 1, bias: bool = False
+    ) -> None:
         super().__init__(inputs, outputs, kernel, stride, kernel // 2, bias=bias)
 
     def over(self, maps: Tensor, lengths: Tensor | None) -> Tensor:
@@ -84,7 +100,7 @@ class Tdnn(Backbone):
         self.mixers = nn.ModuleList(nn.Linear(channels, channels) for _ in self.DILATIONS)
         self.join = nn.Linear(len(self.DILATIONS) * channels, self.output_size)
 
-    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+    def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
         features = without_padding(between(0, features), lengths).to(product_dtype(features))
         # With both laid out channels-last, a CPU is several times as quick.
         kernels = self.first.weight.view(-1, self.PATCH, self.PATCH, 1).permute(0, 3, 1, 2)
@@ -110,7 +126,7 @@ class XVector(Backbone):
             TdnnLayer(sizes[n], sizes[n + 1], *context) for n, context in enumerate(self.CONTEXTS)
         )
 
-    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+    def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
         for place, layer in enumerate(self.layers):
             features = between(place, layer(features, lengths))
         return features
@@ -146,7 +162,7 @@ class ResNet34(Backbone):
             opening = ResidualBlock(width // 2, width, 2) if width > channels else ResidualBlock(width, width, 1)
             self.stages.append(nn.ModuleList([opening, *(ResidualBlock(width, width, 1) for _ in range(depth - 1))]))
 
-    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+    def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
         maps = self.norm(self.first.over(features[..., None], lengths)).relu()
         for place, stage in enumerate(self.stages):
             for block in stage.children():

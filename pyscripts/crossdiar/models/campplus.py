@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from crossdiar.models.backbones import FEATURE_SPREAD, Backbone, Between, FrameNorm, halved, without_padding
+from crossdiar.models.backbones import FEATURE_SPREAD, Backbone, Between, Conv, FrameNorm, halved, without_padding
 
 MAPS, BOTTLENECK, GROWTH = 32, 128, 32
 BLOCKS = ((12, 1), (24, 2), (16, 2))  # the layers and the dilation of each
@@ -17,14 +17,12 @@ CONTEXT_FRAMES = 100  # of a stretch whose mean steers the masks
 
 
 class _Convolution(nn.Module):
-    """Over (batch, time, bins, channels), with batch normalisation."""
-
     def __init__(self, inputs: int, size: int = 3, bin_stride: int = 1) -> None:
         super().__init__()
-        self.layer, self.norm = nn.Conv2d(inputs, MAPS, size, (1, bin_stride), size // 2, bias=False), FrameNorm(MAPS)
+        self.layer, self.norm = Conv(inputs, MAPS, size, (1, bin_stride)), FrameNorm(MAPS)
 
     def forward(self, maps: Tensor, lengths: Tensor | None) -> Tensor:
-        return self.norm(self.layer(without_padding(maps, lengths).permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
+        return self.norm(self.layer.over(maps, lengths))
 
 
 class _Residual(nn.Module):
@@ -99,12 +97,18 @@ class CamPlusPlus(Backbone):
             self.places.append((0, channels))
         self.norm, self.output_size = FrameNorm(channels), channels
 
-    def forward(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
-        """(batch, frames, bins) -> (batch, frames / 2, channels)."""
+    def front_layers(self) -> list[nn.Module]:
+        return [self.stem, self.residuals, self.neck]
+
+    def front(self, features: Tensor, lengths: Tensor | None) -> Tensor:
+        """(batch, frames, bins) -> (batch, frames, bins / 8, MAPS)."""
         maps = self.stem(FEATURE_SPREAD * features[..., None], lengths).relu_()  # its weights expect unscaled Fbank
         for residual in self.residuals:
             maps = residual(maps, lengths)
-        maps = without_padding(between(0, self.neck(maps, lengths).relu_()), lengths)
+        return self.neck(maps, lengths).relu_()
+
+    def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
+        maps = without_padding(between(0, features), lengths)
         frames, lengths = self.delay_norm(self.delay(maps.permute(0, 3, 1, 2))[..., 0].mT).relu_(), halved(lengths)
         context = _context_weights(frames, lengths)
         for place, block in enumerate(self.blocks, 1):

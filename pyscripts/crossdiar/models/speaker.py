@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.fbank import NATS_PER_DB
-from crossdiar.models.adapters import Adapter, BlockAdapter
+from crossdiar.models.adapters import Adapter, block_adapter
 from crossdiar.models.backbones import FEATURE_SPREAD, Backbone, ResNet34, Tdnn, XVector
 from crossdiar.models.campplus import CamPlusPlus
 from crossdiar.models.eend import valid_frames
@@ -47,11 +47,12 @@ class SpeakerNetwork(nn.Module):
         self.whitenings = Whitenings(nn.Linear(size, size).requires_grad_(False) for _ in range(whitenings))
 
     def add_adapters(self, config: AdapterConfig, domains: int) -> None:
+        codes = 1 if config.shared_code else domains
         for place, (bins, channels) in enumerate(self.backbone.places):
-            if adapter := BlockAdapter(bins, channels, domains, config):
+            if adapter := block_adapter(bins, channels, codes, config):
                 self.adapters[f"block{place}"] = adapter
         if config.embedding:
-            self.adapters["embedding"] = Adapter(self.config.embedding_size, -1, domains, config)
+            self.adapters["embedding"] = Adapter(self.config.embedding_size, -1, codes, config)
 
     def hidden_matrices(self) -> list[Tensor]:
         layers = [*self.backbone.modules(), self.project]
@@ -60,8 +61,9 @@ class SpeakerNetwork(nn.Module):
     def normalize(self, features: Tensor, lengths: Tensor | None = None, gains: Tensor | None = None) -> Tensor:
         """Take off the level and, unless the voice is to keep its mean spectrum, each bin's mean.
 
-        The band's edges and what lies far below the level say more of the channel than of the voice, and can be cut.
-        `gains` misjudge the level in training, as it is misjudged for a voice that shares its window with louder ones.
+        (items, frames, bins) -> (items, frames, bins less the edges). The band's edges, and energies far below the
+        level, depend more on the channel than on the voice, so both can be cut. `gains`, in nats, add an error to the
+        level in training. A quiet voice gets such an error when it shares a window with louder ones.
         """
         features, frames = features[:, :, self.bins], features.shape[1]
         shares = features.new_full((len(features), 1, frames), 1 / frames)
@@ -77,7 +79,11 @@ class SpeakerNetwork(nn.Module):
 
     def embed(self, normalized: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
         """(items, frames, bins) -> (items, dim), before any whitening. `domains` steers the adapters."""
-        frames = self.backbone(normalized, lengths, lambda place, hidden: self._adapt(f"block{place}", hidden, domains))
+        return self.embed_front(self.backbone.front(normalized, lengths), lengths, domains)
+
+    def embed_front(self, front: Tensor, lengths: Tensor | None = None, domains: Tensor | None = None) -> Tensor:
+        """The same, from what `Backbone.front` gave."""
+        frames = self.backbone.rest(front, lengths, lambda place, hidden: self._adapt(f"block{place}", hidden, domains))
         valid = torch.ones(frames.shape[:2], dtype=torch.bool, device=frames.device)
         if lengths is not None:
             valid = valid_frames(-(-lengths // self.backbone.stride), frames.shape[1])
@@ -117,7 +123,7 @@ class DomainClassifier(nn.Module):
         self.network, self.head = SpeakerNetwork(config, num_bins), CosineHead(config.embedding_size, domains, scale)
 
     def forward(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
-        """Soft labels."""
+        """Fbank, (items, frames, bins) -> the probability of each domain, (items, domains)."""
         return self.head(self.network(self.network.normalize(features, lengths), lengths)).softmax(1)
 
 

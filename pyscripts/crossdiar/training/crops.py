@@ -9,6 +9,7 @@ from torch import Tensor
 
 from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import SpeakerTrainingConfig
+from crossdiar.core.errors import CrossdiarError
 from crossdiar.data.audio import INT16_SCALE
 from crossdiar.data.fbank import FRAMES_PER_SECOND, NATS_PER_DB, Fbank
 from crossdiar.simulation.bank import Bank
@@ -24,7 +25,7 @@ class Crops(NamedTuple):
     inputs: DryAudio
     labels: Tensor  # each crop's class
     weights: Tensor  # ones, by which the loop counts the crops
-    domains: Tensor
+    domains: Tensor  # each crop's, or UNKNOWN_DOMAIN
     equalizers: Tensor  # crop, bin: to add to the Fbank
     pitches: Tensor | None  # crop, bin, bin: to multiply it by
     levels: Tensor  # crop: to add once the level has been taken off
@@ -34,8 +35,8 @@ class Crops(NamedTuple):
 class CropBatches(torch.utils.data.Dataset[list[Crops]]):
     """`classes` and `domains` have an entry for each session of the bank. Sessions of a negative class are left out.
 
-    A class is drawn by the square root of its length: its share of the audio would starve the short ones, and equal
-    shares would repeat them until they are known by heart.
+    A class is drawn in proportion to the square root of its length. By its length, a short class would hardly be seen;
+    with equal shares, it would be repeated until the model knew it by heart. The audio has the banks' sample rate.
     """
 
     domain_chance = None
@@ -50,11 +51,14 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         rank: int = 0,
         processes: int = 1,
     ) -> None:
+        for bank in banks.values():
+            if bank.sample_rate != (rate := banks["speech"].sample_rate):
+                raise CrossdiarError(f"{bank.path}: is at {bank.sample_rate} Hz, and the speech at {rate} Hz")
         self.banks, self.classes, self.domains, self.config = banks, classes, domains, config
         self.rank, self.processes = rank, processes
         self.speech, self.bins = banks["speech"], fbank.config.num_bins
         self.frames = round(config.chunk_seconds * FRAMES_PER_SECOND)
-        self.samples = fbank.samples_needed(self.frames)
+        self.samples = -(-fbank.samples_needed(self.frames) * self.speech.sample_rate // fbank.config.sample_rate)
         self.pitches = _pitch_shifts(fbank, config.augmentation.pitch) if config.augmentation.pitch else None
         self.noises = [banks[kind] for kind in ("noise", "sounds") if kind in banks]
 
@@ -70,6 +74,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         return [self.crops(rng, self.draw(rng, len(range(self.rank, self.config.batch_size, self.processes))))]
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The numbers of `count` sessions."""
         return np.searchsorted(self.cumulative, rng.random(count) * self.cumulative[-1], "right")
 
     def crops(self, rng: np.random.Generator, sessions: np.ndarray) -> Crops:
@@ -116,13 +121,13 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         )
 
     def _read(self, rng: np.random.Generator, session: int, out: np.ndarray) -> None:
-        """A session that is too short goes round again."""
+        """Fill `out` from a random place in a session. A session that is too short is looped."""
         length = int(self.lengths[session])
         first = rng.integers(length - len(out) + 1) if length >= 2 * len(out) else rng.integers(length)
         self.speech.read_looped(out, int(self.offsets[session]), length, int(first))
 
     def _equalizers(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Smooth random responses in dB. Most speakers of a corpus have one microphone, which must not name them."""
+        """Smooth random responses in dB, (crops, bins), so that a speaker cannot be known by their one microphone."""
         augment, place = self.config.augmentation, (np.arange(self.bins) + 0.5) / self.bins
         waves = np.arange(1, _EQUALIZER_WAVES + 1)[:, None]
         strengths = rng.normal(size=(count, _EQUALIZER_WAVES)) * rng.uniform(0, augment.equalizer_db, (count, 1))
@@ -130,6 +135,20 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
         low, high = rng.uniform(0, 0.2, (count, 1)), rng.uniform(0.88, 1, (count, 1))
         outside = 200 * (low - place).clip(min=0) + 500 * (place - high).clip(min=0)
         return curves - outside * (rng.random((count, 1)) < augment.narrow_band)
+
+
+def speaker_numbers(bank: Bank, among: Bank | None = None) -> np.ndarray:
+    """The number of each session's speaker. A speaker at another speed counts as another speaker.
+
+    With `among`, both banks number the speakers that they share alike, and the others get -1.
+    """
+    speakers = [(session.speaker, session.speed) for session in bank.sessions]
+    kept = sorted({*speakers} & {(each.speaker, each.speed) for each in among.sessions}) if among else speakers
+    if len({name for name, _ in kept}) < 2:
+        where = f"in common with {among.path}" if among and among is not bank else "to tell apart"
+        raise CrossdiarError(f"{bank.path}: has fewer than two speakers {where}")
+    numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(kept))}
+    return np.array([numbers.get(speaker, -1) for speaker in speakers])
 
 
 def _pitch_shifts(fbank: Fbank, most: float) -> Tensor:
