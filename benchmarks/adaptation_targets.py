@@ -2,6 +2,7 @@
 
 A target's audio is in `unlabelled/`; in `labelled/`, with labels for ten minutes; and in `truth/`, with them all.
 Beside those are `dev/` and `test/`.
+The real target is too small for a dev set. Each of its folds has some recordings as `dev/`, and adapts to the others.
 No two of a simulated target's audio, dev set and test set share a speaker.
 """
 
@@ -24,6 +25,7 @@ from crossdiar.simulation.turn_taking import read_turn_taking
 
 RATE = 8000
 SIMULATED = ("telephone", "far-field", "loudspeaker", "noisy")
+FOLDS = ("real-1", "real-2", "real-3")
 LABELLED_RECORDINGS, LABELLED_SECONDS = 8, 75
 DEV_SPEAKERS = 2, 5  # so many of every so many
 INPUTS = {
@@ -65,6 +67,12 @@ def make_targets(args: Namespace, out: Path, size: float, with_test: bool) -> No
             truth = open_folder(out / domain / "truth")
             write_kaldi(_partly_labelled(truth), out / domain / "labelled")
             write_kaldi(replace(truth, turns={}, regions={}), out / domain / "unlabelled")
+    real = open_folder(args.real)
+    for number, fold in enumerate(FOLDS):
+        dev = sorted(real.audio)[number :: len(FOLDS)]
+        write_kaldi(real.subset(dev), out / fold / "dev")
+        write_kaldi(rest := real.subset(real.audio.keys() - dev), out / fold / "labelled")
+        write_kaldi(replace(rest, turns={}, regions={}), out / fold / "unlabelled")
     write_kaldi(open_folder(args.real, labels=False), out / "real" / "unlabelled")
     for name, given in [("labelled", args.real), ("truth", args.real)] + [("test", args.real_test)] * with_test:
         prepare(given, out / "real" / name)

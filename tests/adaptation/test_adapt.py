@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 import crossdiar
 from adapting import BRIEF, CALLS, adapt, reference, same_model
 from crossdiar import pretrained
-from crossdiar.adaptation import contest, run
+from crossdiar.adaptation import contest, excerpts, run
 from crossdiar.adaptation.report import read_report
 from crossdiar.cli.main import main
 from crossdiar.core.errors import CrossdiarError
@@ -92,7 +92,8 @@ def test_no_gain_gives_back_the_starting_model(calls, tmp_path):
     assert same_model(tmp_path / "out", pretrained.DIARIZATION)
 
 
-def test_hidden_labels_change_nothing_but_the_report(calls, tmp_path):
+def test_hidden_labels_change_nothing_but_the_report(calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(excerpts, "FEWEST_EXCERPTS", len(CALLS))  # so that both scorings are of whole calls
     adapt(calls, tmp_path / "bare", "--always-keep")
     write_rttm(calls / "ref.rttm", reference(pad=0.8))
     report = adapt(calls, tmp_path / "hidden", "--always-keep", "--labels", "none", "--dev", calls)

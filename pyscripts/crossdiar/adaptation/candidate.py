@@ -1,13 +1,14 @@
-"""A model as it is fitted to the target: first its embedding's transform, then its segmenter, and last its settings."""
+"""A model as it is fitted to the target: first its embedding, then its segmenter, and last its settings."""
 
 import copy
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from crossdiar.adaptation.diarizing import CachedDiarizer
-from crossdiar.adaptation.excerpts import Turns, some_of_length
-from crossdiar.adaptation.methods import FROM_A_TEACHER, PARTS
+from crossdiar.adaptation.distillation import distil, teachers_chunks
+from crossdiar.adaptation.excerpts import Excerpt, Turns, some_of_length
+from crossdiar.adaptation.methods import FOR_THE_EMBEDDING, FROM_A_TEACHER, PARTS
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.speakers import distance_factor, embeddings_of, people_of
 from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target
@@ -17,6 +18,7 @@ from crossdiar.adaptation.whitening import whiten
 from crossdiar.config import Config, DecodingConfig
 from crossdiar.models.choice import Model
 from crossdiar.models.schema import Provenance
+from crossdiar.models.storage import is_onnx, read_speaker_config
 from crossdiar.pipeline.binarization import binarize
 from crossdiar.pipeline.tuning import LINKED_CHOICES, best_settings
 from crossdiar.training.processes import join_processes
@@ -61,8 +63,8 @@ class Candidate:
             data = TrainingData(labels(), {}, self.work / FIRST_ROUND / "data", self.now.model.config.features)
             self._train(data, labelled, {"finetune"}, epochs, FIRST_ROUND, early)
             taught_by = None
-        if "whitening" in parts:  # before the rest, as it makes a better teacher
-            self._whiten(target, labels())
+        if parts & FOR_THE_EMBEDDING:  # before the rest, as it makes a better teacher
+            self.fit_embedding(excerpts, labels(), parts, teacher)
         final = labels()
         people = people_of(embeddings_of(self.now, excerpts, final)) if "matched" in parts else {}
         data = TrainingData(final, people, self.work / self.name / "data", self.now.model.config.features)
@@ -73,6 +75,30 @@ class Candidate:
         used_labels = self.start.model.config.provenance.target_labels or bool(labelled)
         provenance = Provenance(method="+".join(sorted(self.done)) or "settings", target_labels=used_labels)
         self.now = self.now.changed(provenance=provenance)
+
+    def fit_embedding(
+        self, excerpts: Sequence[Excerpt], labels: Labels, parts: Collection[str], teacher: CachedDiarizer
+    ) -> None:
+        """Distil it from the teacher's, where that is another, and whiten it. An ONNX model cannot be changed."""
+        embedding, linking = self.now.model.embedding, self.now.model.config.linking
+        if not (embedding and linking) or is_onnx(embedding):
+            return
+        before, work = embeddings_of(self.now, excerpts, labels), self.work / self.name
+        another = teacher is not self.start and teacher.embedding_name != self.now.embedding_name
+        if "distillation" in parts and another and (chunks := teachers_chunks(teacher, excerpts)):
+            data = TrainingData(labels, {}, work / "distillation", read_speaker_config(embedding).features)
+            audio = data.audio("taught", labels, self.config, degraded=True)
+            distil(embedding, chunks, audio, self.config, embedding := work / "distilled")
+            self.now = CachedDiarizer(self.now.model._replace(embedding=embedding), self.now.device)
+            self.done.add("distillation")
+        speakers = [*embeddings_of(self.now, excerpts, labels).values()]
+        if "whitening" in parts and whiten(embedding, speakers, self.config.target_audio.whitening, work / "whitened"):
+            self.now = self.now.changed(work / "whitened")
+            self.done.add("whitening")
+        if "linking.distance" not in self.fixed:  # at the old distance, a sharper embedding would split speakers up
+            factor = distance_factor(before, embeddings_of(self.now, excerpts, labels))
+            distance = round(linking.distance * factor, 3)
+            self.now = self.now.changed(linking=linking.model_copy(update={"distance": distance}))
 
     def tune(self, turns: Turns, name: str) -> None:
         """Every candidate and the start go through this alike."""
@@ -122,19 +148,6 @@ class Candidate:
             best, der = others[0]
         self.now = self.now.changed(decoding=best[0], linking=best[1])
         return der
-
-    def _whiten(self, target: Target, labels: Labels) -> None:
-        """An ONNX model cannot be changed."""
-        embedding, linking = self.now.model.embedding, self.now.model.config.linking
-        if not (embedding and linking) or embedding.suffix.lower() == ".onnx":
-            return
-        before, out = embeddings_of(self.now, target.for_training, labels), self.work / self.name / "whitening"
-        if whiten(embedding, [*before.values()], self.config.target_audio.whitening, out):
-            self.now, self.done = self.now.changed(out), self.done | {"whitening"}
-            if "linking.distance" not in self.fixed:  # at the old distance, a sharper embedding would split speakers up
-                factor = distance_factor(before, embeddings_of(self.now, target.for_training, labels))
-                distance = round(linking.distance * factor, 3)
-                self.now = self.now.changed(linking=linking.model_copy(update={"distance": distance}))
 
     def _degraded(self, target: Target, data: TrainingData) -> Turns:
         """Degraded copies, with the teacher's turns in the starting model's habits of labelling."""

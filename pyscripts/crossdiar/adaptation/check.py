@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from crossdiar.adaptation.diarizing import Results
 from crossdiar.adaptation.excerpts import Turns, as_folder
@@ -15,6 +16,7 @@ from crossdiar.scoring.der import Errors, diarization_errors
 
 MOST_DRIFT, MOST_REVERSED, LEAST_SPEAKER_SHARE = 45, 40, 0.7
 DOUBT, LEAST_SURE_SECONDS = 0.1, 3
+COLLAR_FRAMES = 2  # of a pause, beside a turn: a model that has learnt generous labels fills those
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ def _reversed(reference: Turns, before: Results, after: Results) -> float:
     frames = []
     for excerpt, turns in reference.items():
         given = activity_of(turns, excerpt.seconds, POSTERIOR_RATE).values
-        each = given, before[excerpt].posteriors, after[excerpt].posteriors
+        near_speech = maximum_filter1d(given, 2 * COLLAR_FRAMES + 1, axis=0)
+        each = given, near_speech, before[excerpt].posteriors, after[excerpt].posteriors
         frames.append([own[: min(map(len, each))].sum(1) for own in each])
-    truth, old, new = np.concatenate(frames, axis=1)
-    changes = new[(old < DOUBT) & (truth == 0)] > 0.5, new[(old > 1 - DOUBT) & (truth > 0)] < 0.5
+    speech, near_speech, old, new = np.concatenate(frames, axis=1)
+    changes = new[(old < DOUBT) & (near_speech == 0)] > 0.5, new[(old > 1 - DOUBT) & (speech > 0)] < 0.5
     return max(100 * int(each.sum()) / max(len(each), LEAST_SURE_SECONDS * POSTERIOR_RATE) for each in changes)

@@ -95,14 +95,14 @@ class Contest:
         return Candidate(name, start, self.request, entrant.config, self.work, entrant.fixed)
 
     def _train(self, parts: dict[str, frozenset[str]], deadline: float) -> list[Candidate]:
-        """A student learns the teacher's turns. With labels, those are first brought to the labels' habits."""
+        """A student learns the labels, and elsewhere its teacher's turns."""
         target, trained, teacher = self.target, list[Candidate](), self.teacher
         for number, entrant in enumerate(self.plan.entrants):
             log.info("fitting the %s model", entrant.name)
             candidate, known, tuning = self._candidate(entrant.name, entrant), target.known, target.for_tuning
             own = parts[entrant.name]
             if entrant.name == STUDENT:
-                teacher = self._in_the_labels_habits(trained) if tuning else teacher
+                teacher = self._students_teacher(trained)
                 known = {**teacher.results(target.for_training, self.request.num_speakers), **known}
                 some = some_of_length(target.for_training, MOST_TUNING_SECONDS)
                 tuning = tuning or {each: known[each] for each in some}
@@ -121,14 +121,17 @@ class Contest:
                 self.report.reason = f"the method {self.request.method} found nothing to change in this model"
         return trained
 
-    def _in_the_labels_habits(self, trained: list[Candidate]) -> CachedDiarizer:
-        if trained:
+    def _students_teacher(self, trained: list[Candidate]) -> CachedDiarizer:
+        """A model that has learnt the labels, or else the teacher with the gains that need no training."""
+        target, saved = self.target, self.teacher.model.config
+        if trained and target.for_tuning:
             return trained[0].now
-        saved = self.teacher.model.config
         own = self.config.model_copy(update={"decoding": saved.decoding, "linking": saved.linking})
-        tuned = Candidate(TEACHER, self.teacher, self.request, own, self.work)
-        tuned.tune(self.target.for_tuning, self.target.tuned_on)
-        return tuned.now
+        teacher = Candidate(TEACHER, self.teacher, self.request, own, self.work)
+        labels = teach(self.teacher, target.for_training, target.known, self.request.num_speakers)
+        teacher.fit_embedding(target.for_training, labels, {"whitening"}, self.teacher)
+        teacher.tune(target.for_tuning, target.tuned_on)
+        return teacher.now
 
     def _judge(self, trained: list[Candidate]) -> Candidate | None:
         """The start gets the tuning that the trained models have had, and is then a candidate too."""

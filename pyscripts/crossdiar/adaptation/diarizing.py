@@ -32,6 +32,12 @@ class CachedDiarizer:
         return other
 
     @property
+    def embedding_name(self) -> str | None:
+        """Its kind, such as CAM++."""
+        extractor = self.diarizer.stages.extractor
+        return extractor.name if extractor else None
+
+    @property
     def speed(self) -> float:
         """Seconds of audio that its networks have got through in each second."""
         return sum(excerpt.seconds for excerpt in self._took) / max(sum(self._took.values()), 1e-9)

@@ -8,11 +8,13 @@ PARTS = {
     "matched": "trained the segmenter on new conversations, made of your speakers, noise and turn-taking",
     "dann": "trained the segmenter on the source too, against a head that tells the domains apart",
     "adapters": "put all this into a domain of its own, and left the rest of the model as it was",
+    "distillation": "trained the embedding to find your speakers as alike as the teacher's does",
     "whitening": "centred the embedding on your speakers, and shrank the ways in which one speaker varies",
     "settings": "tuned the linking to find a teacher's speakers in degraded audio",
 }
-AUTO = frozenset({"finetune", "self-training", "matched", "whitening"})
+AUTO = frozenset({"finetune", "self-training", "matched", "distillation", "whitening"})
 FOR_THE_SEGMENTER = frozenset({"finetune", "self-training", "matched", "dann"})
+FOR_THE_EMBEDDING = frozenset({"distillation", "whitening"})
 FROM_A_TEACHER = frozenset({"self-training", "matched"})
 THE_PAPERS = frozenset({"finetune", "dann"})  # which need no teacher
 

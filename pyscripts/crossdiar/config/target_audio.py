@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from crossdiar.config.files import Fraction, Section
 
@@ -19,5 +19,6 @@ class TargetAudioConfig(Section):
     most_hours: Annotated[float, Field(gt=0, le=100)] = 3
     degrading: DegradingConfig = DegradingConfig()
     whitening: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    distillation_steps: PositiveInt = 100
     adapter_bottleneck: Annotated[int, Field(ge=1, le=1024)] = 32
     adapter_rate_factor: PositiveFloat = 10
