@@ -8,8 +8,11 @@ from crossdiar.pipeline.segmentation import Segmentation
 from crossdiar.pipeline.windows import Block
 
 SHORTEST_SECONDS = 13  # more than one window
-MOST_PAUSE, MOST_CLEAR = 0.1, 0.5  # shares of the frames: with nobody, and with one speaker beyond doubt
-MOST_RANGE_DB = 12  # real talk, even with much overlap, ranges over 17 dB or more
+MOST_PAUSE = 0.1  # of the frames
+MOST_RANGE_DB = 12  # talk, even with much overlap, ranges over 17 dB or more, unless the noise is as loud
+# The share of the frames that may have one speaker beyond doubt. Talk in a loud crowd has the crowd's range, so the
+# more the level moves, the fewer such frames it takes to keep a block.
+MOST_CLEAR, AT_RANGE_DB = (0.5, 0.15), (8, 11)
 LOWEST_HZ, HIGHEST_HZ, BANDS, STEP_SECONDS = 150, 2000, 3, 0.1
 
 
@@ -19,14 +22,15 @@ def without_babble(segmentation: Segmentation, block: Block, fbank: Fbank) -> Se
     A single window is too little to go by, as talk in heavy noise has such moments too.
     """
     activity, counts = segmentation.activity, segmentation.activity.sum(2)
-    is_clear = 2 * activity.max(2) - counts > 0.8
+    clear = (2 * activity.max(2) - counts > 0.8).mean()
     if (
         len(block.signal) < SHORTEST_SECONDS * block.rate
         or (counts < 0.5).mean() > MOST_PAUSE
-        or is_clear.mean() > MOST_CLEAR
+        or clear > max(MOST_CLEAR)
     ):
         return segmentation
-    if _level_range_db(as_numpy(block.features(fbank)), fbank) > MOST_RANGE_DB:
+    level_range = _level_range_db(as_numpy(block.features(fbank)), fbank)
+    if level_range > MOST_RANGE_DB or clear > np.interp(level_range, AT_RANGE_DB, MOST_CLEAR):
         return segmentation
     return segmentation._replace(activity=np.zeros_like(activity))
 
