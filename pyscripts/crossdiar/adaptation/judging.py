@@ -50,7 +50,7 @@ class Judge:
         """The user's count of speakers plays no part. A wrong one would spoil the judge just as it did the training."""
         self.scoring, self.labels, held = scoring, target.held_out_labels, target.held_out
         self.remixed = remix(held, teach(teacher, held, target.taught, num_speakers=None), work)
-        own = teacher.results(held)
+        own, self.teachers_embedding = teacher.results(held), teacher.embedding_name
         self.reference = {each: target.known.get(each, own[each]) for each in held}
 
     def assess(self, name: str, model: CachedDiarizer, start: CachedDiarizer) -> Assessment:
@@ -61,12 +61,23 @@ class Judge:
             errors = errors_of(self.remixed, model.results(list(self.remixed)), self.scoring)
             for conversation in self.remixed:  # those from one excerpt are too alike to be resampled apart
                 remixed[conversation.recording] += errors[conversation.name]
+            if model.embedding_name != self.teachers_embedding:
+                _add_confusion(remixed, errors_of(self.reference, results, self.scoring))
         return Assessment(
             name,
             errors_of(self.labels, results, self.scoring) if self.labels else dict(remixed),
             sum(remixed.values(), Errors()).der if remixed else None,
             check(self.reference, start.results(held), results),
         )
+
+
+def _add_confusion(remixed: dict[str, Errors], real: ByExcerpt) -> None:
+    """Charge a smaller embedding for wherever it parts from the teacher's on the audio itself, at the same rate.
+
+    Remixed conversations have only the clearest speech, and so hide much of what such an embedding confuses.
+    """
+    for name, own in remixed.items():
+        remixed[name] += Errors(confusion=own.speech * real[name].percent(real[name].confusion) / 100)
 
 
 def is_better(candidate: Assessment, baseline: Assessment, by_labels: bool) -> bool:
@@ -78,8 +89,7 @@ def is_better(candidate: Assessment, baseline: Assessment, by_labels: bool) -> b
 def choose(starts: Sequence[Assessment], trained: Sequence[Assessment], by_labels: bool) -> Assessment:
     """`starts` has the starting model and, if tuning changed it, that too. A trained model must beat both.
 
-    It must also beat one that came before it and won: remixed conversations flatter a student a little, as it makes
-    more of its errors in telling speakers apart, and they test that least.
+    It must also beat one that came before it and won.
     """
     rivals = list(starts)
     for each in trained:
