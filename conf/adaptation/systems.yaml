@@ -14,5 +14,6 @@ unlabelled:
 labelled:
   default: ""
   finetune: --method finetune --always-keep
+  long finetune: --method finetune --always-keep --set adaptation.epochs=12  # as many steps as the default
   student: --student included
   included alone: --model included

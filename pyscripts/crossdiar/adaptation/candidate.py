@@ -27,6 +27,7 @@ from crossdiar.training.runs import Run, adapt_segmenter
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
 LEAST_SECONDS_FOR_LINKING = 600  # less holds too few counts of speakers to fit it to
 LONG_SCHEDULE = 2  # times the epochs, where there is more to learn than a model's own turns
+STUDENTS_THRESHOLD = 0.5
 FIRST_ROUND, FIRST_ROUND_SHARE_OF_TIME = "first-round", 0.25
 
 
@@ -70,6 +71,10 @@ class Candidate:
         data = TrainingData(final, people, self.work / self.name / "data", self.now.model.config.features)
         epochs *= LONG_SCHEDULE if with_labels or (all_known and parts & FROM_A_TEACHER) else 1
         self._train(data, labelled, parts, epochs, self.name, deadline)
+        if teacher is not self.start and "decoding.threshold" not in self.fixed:
+            # Its old threshold made up for doubts that it has now lost. Tuning on what it has learnt would overshoot.
+            decoding = self.now.model.config.decoding.model_copy(update={"threshold": STUDENTS_THRESHOLD})
+            self.now = self.now.changed(decoding=decoding)
         if "settings" in parts:
             self._tune(self._degraded(target, data), {"decoding"})
         used_labels = self.start.model.config.provenance.target_labels or bool(labelled)
@@ -97,6 +102,8 @@ class Candidate:
             self.done.add("whitening")
         if "linking.distance" not in self.fixed:  # at the old distance, a sharper embedding would split speakers up
             factor = distance_factor(before, embeddings_of(self.now, excerpts, labels))
+            if "distillation" in self.done:  # new speakers will lie less far apart than those that it was trained on
+                factor **= 0.5
             distance = round(linking.distance * factor, 3)
             self.now = self.now.changed(linking=linking.model_copy(update={"distance": distance}))
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from crossdiar.adaptation.candidate import Candidate
 from crossdiar.adaptation.diarizing import CachedDiarizer
-from crossdiar.adaptation.excerpts import seconds_of, some_of_length
+from crossdiar.adaptation.excerpts import seconds_of
 from crossdiar.adaptation.judging import Assessment, Judge, choose
 from crossdiar.adaptation.labelling import worth_labelling
 from crossdiar.adaptation.methods import FROM_A_TEACHER, THE_PAPERS, parts_of
 from crossdiar.adaptation.report import START, STUDENT, TEACHER, TUNED, Report, Scores, Standing
 from crossdiar.adaptation.request import Request
-from crossdiar.adaptation.target import MOST_TUNING_SECONDS, Target
+from crossdiar.adaptation.target import Target
 from crossdiar.adaptation.teacher import clear_speech_seconds, teach
 from crossdiar.config import Config
 from crossdiar.core.errors import Diverged
@@ -99,13 +99,10 @@ class Contest:
         target, trained, teacher = self.target, list[Candidate](), self.teacher
         for number, entrant in enumerate(self.plan.entrants):
             log.info("fitting the %s model", entrant.name)
-            candidate, known, tuning = self._candidate(entrant.name, entrant), target.known, target.for_tuning
-            own = parts[entrant.name]
+            candidate, known, own = self._candidate(entrant.name, entrant), target.known, parts[entrant.name]
             if entrant.name == STUDENT:
                 teacher = self._students_teacher(trained)
                 known = {**teacher.results(target.for_training, self.request.num_speakers), **known}
-                some = some_of_length(target.for_training, MOST_TUNING_SECONDS)
-                tuning = tuning or {each: known[each] for each in some}
                 own |= set() if own & FROM_A_TEACHER else {"self-training"}
             share = (deadline - time.monotonic()) / (len(self.plan.entrants) - number)
             try:
@@ -114,7 +111,7 @@ class Contest:
                 self.report.reason = "training collapsed, as its loss turned NaN or infinite"
                 continue
             if self.request.tuning:
-                candidate.tune(tuning, target.tuned_on)
+                candidate.tune(target.for_tuning, target.tuned_on)
             if candidate.changes():
                 trained.append(candidate)
             else:
