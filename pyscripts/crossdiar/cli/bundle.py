@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from crossdiar.cli.options import add_config, config_of, model_name
 from crossdiar.cli.writing import add_output_model
-from crossdiar.config import Config
 from crossdiar.core.errors import CrossdiarError
 
 
@@ -29,7 +28,7 @@ def run(args: Namespace) -> None:
         raise CrossdiarError(
             f"{args.model}: has domains, each with an embedding; start from the model they were added to"
         )
-    config = config_of(args, Config(**saved.model_dump(include={"decoding", "linking"})))
+    config = config_of(args, saved.tuning())
     untuned = saved.provenance.model_copy(update={"dev_der": None})
-    saved = saved.model_copy(update={"decoding": config.decoding, "linking": config.linking, "provenance": untuned})
+    saved = saved.with_tuning(config).model_copy(update={"provenance": untuned})
     save_with_embedding(args.out, network, saved, embedding, half=True)

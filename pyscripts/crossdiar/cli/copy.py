@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from crossdiar.cli.options import add_config, config_of, model_name
 from crossdiar.cli.writing import add_output_model
-from crossdiar.config import Config, write_yaml
+from crossdiar.config import write_yaml
 from crossdiar.core.model_files import ADAPTATION, CONFIG_FILE, HISTORY, RUN, model_files, new_model
 
 
@@ -22,9 +22,7 @@ def run(args: Namespace) -> None:
 
     model = open_model(args.model)
     refuse_to_overwrite(args.out, model.folder)
-    config = config_of(args, Config(**model.config.model_dump(include={"decoding", "linking"})))
-    settings = {"decoding": config.decoding, "linking": model.config.linking and config.linking}
-    saved = model.config.model_copy(update=settings)
+    saved = model.config.with_tuning(config_of(args, model.config.tuning()))
     if not model.folder:
         save_with_embedding(args.out, model.network, saved, model.embedding)
         return

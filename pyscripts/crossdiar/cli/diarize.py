@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crossdiar.cli.diarize_outputs import add_outputs, prints_as_it_goes, settle_outputs, write_formatted, write_results
-from crossdiar.cli.options import add_device, add_job, model_name, positive
+from crossdiar.cli.options import add_diarizer, add_job, model_name, positive
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.result import Diarization
 from crossdiar.core.shard import WHOLE
@@ -29,8 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="AUDIO",
         help="audio or video files, or data folders; - is standard input",
     )
-    add("--model", type=model_name, help="large (the default), included, or a model folder")
-    add("--domain", default="auto", metavar="NAME", help="of a model that has several; default: the likeliest")
+    add_diarizer(parser)
     add("--num-speakers", type=positive, metavar="N", help="how many people talk")
     add("--min-speakers", type=positive, metavar="N", help="how many talk at least")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
@@ -44,7 +43,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="another speaker model: large, included, a folder or an ONNX file",
     )
     add("--decoder", choices=["threshold", "k2"], help="how turns are made from activity; default: the model's")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as decoding.bridge_seconds=2")
     add(
         "--transcript",
         type=Path,
@@ -53,7 +51,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--speakers", type=Path, metavar="DIR", help="name these people: NAME.wav or NAME/*.wav")
     add("--same-speakers", action="store_true", help="give one person one label in all the recordings")
-    add_device(parser)
     add_outputs(parser)
     add_job(parser, default=None)
 

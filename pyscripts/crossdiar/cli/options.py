@@ -59,6 +59,15 @@ def add_device(parser: ArgumentParser) -> None:
     )
 
 
+def add_diarizer(parser: ArgumentParser) -> None:
+    """The options of `Diarizer.load`."""
+    add = parser.add_argument
+    add("--model", type=model_name, help="large (the default), included, or a model folder")
+    add("--domain", default="auto", metavar="NAME", help="of a model that has several; default: the likeliest")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as decoding.bridge_seconds=2")
+    add_device(parser)
+
+
 def add_speaker_model(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=model_name, help="large (the default), included, a speaker model's folder or an ONNX file")

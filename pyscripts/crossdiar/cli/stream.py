@@ -14,7 +14,7 @@ from threading import Thread
 import numpy as np
 
 from crossdiar.cli.diarize_outputs import emit
-from crossdiar.cli.options import add_device, model_name, positive
+from crossdiar.cli.options import add_diarizer, positive
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import read_blocks
 from crossdiar.data.decoding import Blocks, holds_audio
@@ -35,20 +35,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("audio", type=Path, metavar="AUDIO", help="- for standard input, a named pipe, or a file")
     add("--rate", type=positive, metavar="HZ", help="the input is 16-bit little-endian mono samples at this rate")
     add("--latency", type=float, default=2, metavar="S", help="how much later audio a decision may use: 0.5 to 10 (2)")
-    add("--model", type=model_name, help="large (the default), included, or a model folder")
-    add("--domain", default="auto", metavar="NAME", help="of a model that has several; default: the likeliest")
+    add_diarizer(parser)
     add("--speakers", type=Path, metavar="DIR", help="people to call by name: NAME.wav or NAME/*.wav")
     add("--num-speakers", type=positive, metavar="N", help="how many people will talk")
     add("--max-speakers", type=positive, metavar="N", help="how many talk at most")
     add("--track", type=positive, metavar="N", help="take this sound track of a stream that has several, from 1")
     add("--format", choices=["rttm", "json"], default="rttm", help="JSON is one object a line")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, such as decoding.bridge_seconds=2")
-    add_device(parser)
 
 
 def run(args: Namespace) -> int:
     recording = "stdin" if args.audio == STDIN else next(iter(name_recordings([args.audio])))
-    reader = _Reader(_blocks(args.audio, args.rate, args.track))  # first, so that no audio is lost while torch loads
+    reader = _Reader(_blocks(args.audio, args.rate, args.track))  # first, to lose no audio while the model loads
 
     from crossdiar.pipeline.diarizer import Diarizer
     from crossdiar.pipeline.streaming import StreamingDiarizer, check_settings

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from crossdiar.cli.options import add_config, config_of, model_name
 from crossdiar.cli.writing import add_output_model
-from crossdiar.config import Config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,6 +23,6 @@ def run(args: Namespace) -> None:
     from crossdiar.pipeline.tuning import fixed_by, tune
 
     model = open_model(args.model)
-    own = Config(**model.config.model_dump(include={"decoding", "linking"}))
-    tune(model, args.dev, config_of(args, own), args.out, args.set)
-    tune_fsa(args.out, args.dev, config_of(args, own), fixed_by(args.set, model))
+    config = config_of(args, model.config.tuning())
+    tune(model, args.dev, config, args.out, args.set)
+    tune_fsa(args.out, args.dev, config, fixed_by(args.set, model))

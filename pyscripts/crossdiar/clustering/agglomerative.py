@@ -1,8 +1,9 @@
 """Average linkage on cosine distances, as in Kaldi's x-vector recipe."""
 
 import numpy as np
+from scipy.cluster import hierarchy
 
-from crossdiar.clustering.labels import SpeakerCount, cut, link, nearest_cluster, reliable_sample
+from crossdiar.clustering.labels import SpeakerCount, cut, each_pair, nearest_cluster, reliable_sample
 from crossdiar.core.vectors import unit
 
 _KEPT_APART = 1e4  # a distance that no average brings under a threshold
@@ -23,5 +24,5 @@ def average_linkage(
     distances = 1 - embeddings @ embeddings.T
     if groups is not None:
         distances[groups[:, None] == groups] = _KEPT_APART
-    tree = link(distances, "average")
+    tree = hierarchy.average(each_pair(distances).clip(min=0))
     return cut(tree, np.clip((tree[:, 2] > distance).sum() + 1, *count))

@@ -32,29 +32,35 @@ MOST_EXTRA_COMPACTNESS, AT_SECONDS = (0.2, 0.08), (200, 350)
 _PRIOR_PAIRS = 3  # with fewer pairs of chunks than this, a cluster is taken to be as compact as the rest
 
 
-def cluster_distances(
-    embeddings: np.ndarray, labels: np.ndarray, evidence: Evidence, chance_seconds: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distances, (clusters, clusters), and the clusters' seconds of speech, (clusters,)."""
-    members = membership(labels, evidence.weights)
-    seconds, sums = members.sum(1), members @ embeddings
-    products = sums @ sums.T
-    compactness = _compactness(products.diagonal(), seconds, np.bincount(labels, evidence.weights**2))
-    compactness = np.minimum(compactness, _most_compactness(embeddings, evidence)).clip(min=0.05)
-    scale = np.sqrt(np.outer(compactness, compactness))
-    cosines = products / np.outer(seconds, seconds) / scale
-    doubt = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
-    distances = (
-        1
-        - cosines
-        - CHANCE_WEIGHT * np.sqrt(chance_seconds * doubt)
-        + COMPACTNESS_WEIGHT * (scale.clip(max=HIGH_COMPACTNESS) - USUAL_COMPACTNESS)
-        - _scatter(labels, evidence)
-        + _segmenters_opinion(labels, evidence)
-        + _likeness_to_others(cosines, seconds)
-    )
-    np.fill_diagonal(distances, np.inf)
-    return np.minimum(distances, distances.T), seconds  # rounding must not make them differ by direction
+class ClusterDistances:
+    """For one recording's chunks, (chunks, dim), however they are labelled."""
+
+    def __init__(self, embeddings: np.ndarray, evidence: Evidence, chance_seconds: float) -> None:
+        self._embeddings, self._evidence, self._chance_seconds = embeddings, evidence, chance_seconds
+        self._linked = evidence.neighbours.diagonal(1) > SAME_LOCAL  # (chunks - 1,): the next has its local speaker
+        self._most_compactness = _most_compactness(embeddings, evidence.weights, self._linked)
+
+    def __call__(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distances, (clusters, clusters), and the clusters' seconds of speech, (clusters,)."""
+        members = membership(labels, weights := self._evidence.weights)
+        seconds, sums = members.sum(1), members @ self._embeddings
+        products = sums @ sums.T
+        compactness = _compactness(products.diagonal(), seconds, np.bincount(labels, weights**2))
+        compactness = np.minimum(compactness, self._most_compactness).clip(min=0.05)
+        scale = np.sqrt(np.outer(compactness, compactness))
+        cosines = products / np.outer(seconds, seconds) / scale
+        doubt = (1 / seconds[:, None] + 1 / seconds) * ((seconds[:, None] + seconds) / SURE_SECONDS).clip(min=1)
+        distances = (
+            1
+            - cosines
+            - CHANCE_WEIGHT * np.sqrt(self._chance_seconds * doubt)
+            + COMPACTNESS_WEIGHT * (scale.clip(max=HIGH_COMPACTNESS) - USUAL_COMPACTNESS)
+            - _scatter(labels, self._linked)
+            + _segmenters_opinion(labels, self._evidence)
+            + _likeness_to_others(cosines, seconds)
+        )
+        np.fill_diagonal(distances, np.inf)
+        return np.minimum(distances, distances.T), seconds  # rounding must not make them differ by direction
 
 
 def _compactness(squared_sums: np.ndarray, seconds: np.ndarray, squared_weights: np.ndarray) -> np.ndarray:
@@ -64,22 +70,21 @@ def _compactness(squared_sums: np.ndarray, seconds: np.ndarray, squared_weights:
     return (totals + _PRIOR_PAIRS * usual) / (pairs + _PRIOR_PAIRS)
 
 
-def _most_compactness(embeddings: np.ndarray, evidence: Evidence) -> float:
+def _most_compactness(embeddings: np.ndarray, weights: np.ndarray, linked: np.ndarray) -> float:
     """In a long recording, a small cluster can be picked so well that it seems a voice of its own: one phrase, say.
 
     Chunks of one local speaker that are next but one share no audio, and show how alike a speaker's chunks really are.
     """
-    linked = evidence.neighbours.diagonal(1) > SAME_LOCAL
-    weights = linked[1:] * linked[:-1] * evidence.weights[2:] * evidence.weights[:-2]
+    pairs = linked[1:] * linked[:-1] * weights[2:] * weights[:-2]
     cosines = np.einsum("ij,ij->i", embeddings[2:], embeddings[:-2])
-    nearby = (weights @ cosines + _PRIOR_PAIRS * USUAL_COMPACTNESS) / (weights.sum() + _PRIOR_PAIRS)
-    return nearby + np.interp(evidence.weights.sum(), AT_SECONDS, MOST_EXTRA_COMPACTNESS)
+    nearby = (pairs @ cosines + _PRIOR_PAIRS * USUAL_COMPACTNESS) / (pairs.sum() + _PRIOR_PAIRS)
+    return nearby + np.interp(weights.sum(), AT_SECONDS, MOST_EXTRA_COMPACTNESS)
 
 
-def _scatter(labels: np.ndarray, evidence: Evidence) -> np.ndarray:
+def _scatter(labels: np.ndarray, linked: np.ndarray) -> np.ndarray:
     """A speaker's chunks follow each other. Those of a cluster of like sounds lie scattered among other clusters'."""
-    linked = np.flatnonzero(evidence.neighbours.diagonal(1) > SAME_LOCAL)
-    own, other = np.append(labels[linked], labels[linked + 1]), np.append(labels[linked + 1], labels[linked])
+    earlier, later = labels[:-1][linked], labels[1:][linked]
+    own, other = np.append(earlier, later), np.append(later, earlier)
     lost, links = (np.bincount(each, minlength=labels.max() + 1) for each in (own[own != other], own))
     scatter = SCATTER_WEIGHT * (lost / (links + DOUBT_CHUNKS) - (1 - LEAST_KEPT)).clip(min=0)
     return np.maximum(scatter[:, None], scatter)

@@ -34,10 +34,10 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def membership(labels: np.ndarray, weights: np.ndarray | None = None) -> sparse.csr_array:
+def membership(labels: np.ndarray, weights: np.ndarray | None = None) -> sparse.csc_array:
     """(clusters, chunks): each chunk's weight, in the row of its cluster."""
     values = np.ones(len(labels), np.float32) if weights is None else weights
-    return sparse.csr_array((values, (labels, np.arange(len(labels)))))
+    return sparse.csc_array((values, labels, np.arange(len(labels) + 1)))
 
 
 def reliable_sample(weights: np.ndarray, fewest: int) -> np.ndarray:
@@ -53,9 +53,9 @@ def nearest_cluster(embeddings: np.ndarray, sample: np.ndarray, labels: np.ndarr
     return everyone
 
 
-def link(distances: np.ndarray, method: str) -> np.ndarray:
-    """A square matrix of distances -> scipy's tree of mergers."""
-    return hierarchy.linkage(squareform(distances.clip(min=0), checks=False), method)
+def each_pair(matrix: np.ndarray) -> np.ndarray:
+    """A symmetric matrix -> its entry for each pair, in the order that scipy's `linkage` takes."""
+    return squareform(matrix, checks=False)
 
 
 def cut(tree: np.ndarray, clusters: int) -> np.ndarray:

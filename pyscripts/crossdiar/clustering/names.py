@@ -83,12 +83,12 @@ def guided(
             labels = _split(embeddings, weights, labels, cluster, people)
     centroids, seconds = centroids_of(embeddings, weights, labels)
     names, joined = name_clusters(centroids, seconds, people), np.arange(len(seconds))
-    owners: dict[str, int] = {}
+    first_of: dict[str, int] = {}  # the cluster that is most like each person
     for cluster in np.argsort(-_scores_for(centroids, people).max(1)):
-        if (name := names[cluster]) and owners.setdefault(name, cluster) != cluster:
+        if (name := names[cluster]) and first_of.setdefault(name, cluster) != cluster:
             names[cluster] = None
             if len(np.unique(joined)) > count.fewest:
-                joined[cluster] = owners[name]
+                joined[cluster] = first_of[name]
     return renumbered(joined[labels]), [names[cluster] for cluster in np.unique(joined)]
 
 

@@ -6,11 +6,12 @@ The weights were chosen on the dev sets of docs/streaming.md.
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crossdiar.clustering.distances import cluster_distances
+from crossdiar.clustering.distances import ClusterDistances
 from crossdiar.clustering.labels import Evidence, membership, renumbered
+from crossdiar.clustering.refined import OVERLAP_COST
 from crossdiar.core.vectors import unit
 
-SMOOTHING, OVERLAP_COST = 0.2, 0.5  # as in `refined`
+SMOOTHING = 0.2  # how much a chunk's neighbours count
 NOISE_SECONDS = 1  # a centroid of little speech is noisy and so less like any chunk, which the scores make up for
 NEW_SECONDS = 0.5  # of clean speech, before someone can be a new speaker
 NEW_MARGIN = 0.1  # by which a new speaker must be farther from all others than two clusters need to be
@@ -32,13 +33,14 @@ def assign(
     whose local speakers are `local`. New speakers take the `free` labels in order.
     """
     labels, latest = np.append(known, np.full(len(local), -1)), np.arange(len(known), len(embeddings))
+    distances_of = ClusterDistances(embeddings, evidence, chance_seconds)
     for speaker in dict.fromkeys(local.tolist()):
         own = latest[local == speaker]
         if not len(free) or evidence.weights[own].sum() < NEW_SECONDS:
             continue
         trial = labels.copy()
         trial[own] = free[0]
-        if _gap(embeddings, evidence, trial, free[0], chance_seconds) > distance + NEW_MARGIN:
+        if _gap(distances_of, trial, free[0]) > distance + NEW_MARGIN:
             labels, free = trial, free[1:]
     if labels.max() < 0:
         return np.full(len(local), free[0])
@@ -53,10 +55,10 @@ def assign(
     return present[scores.argmax(1)]
 
 
-def _gap(embeddings: np.ndarray, evidence: Evidence, labels: np.ndarray, label: int, chance_seconds: float) -> float:
+def _gap(distances_of: ClusterDistances, labels: np.ndarray, label: int) -> float:
     """From one cluster to the nearest other. Chunks labelled -1 are in none."""
     present = np.unique(labels)
-    distances, _ = cluster_distances(embeddings, renumbered(labels), evidence, chance_seconds)
+    distances, _ = distances_of(renumbered(labels))
     return distances[np.searchsorted(present, label), present >= 0].min()
 
 

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
+from scipy.cluster import hierarchy
 
-from crossdiar.clustering.distances import cluster_distances
+from crossdiar.clustering.distances import ClusterDistances
 from crossdiar.clustering.labels import (
     Evidence,
     SpeakerCount,
     cut,
-    link,
+    each_pair,
     membership,
     nearest_cluster,
     reliable_sample,
@@ -46,8 +47,9 @@ def cluster(
         return moved if moved.max() + 1 >= count.fewest else labels
 
     labels = reassign(reassign(_first_clusters(embeddings, evidence, count.fewest)))
+    distances_of = ClusterDistances(embeddings, evidence, chance_seconds)
     while (clusters := labels.max() + 1) > count.fewest:
-        distances, seconds = cluster_distances(embeddings, labels, evidence, chance_seconds)
+        distances, seconds = distances_of(labels)
         if distances.min() > distance:
             if clusters <= count.most:
                 break
@@ -66,7 +68,7 @@ def _first_clusters(embeddings: np.ndarray, evidence: Evidence, fewest: int) -> 
     smoothed = unit(embeddings + FIRST_SMOOTHING * (evidence.neighbours @ embeddings))
     sample, seconds = reliable_sample(evidence.weights, fewest), float(evidence.weights.sum())
     wanted = min(max(math.ceil(math.sqrt(seconds / 2)) + 1, int(seconds / FIRST_CLUSTER_SECONDS)), MOST_FIRST_CLUSTERS)
-    tree = link(np.sqrt((2 - 2 * smoothed[sample] @ smoothed[sample].T).clip(min=0)), "ward")
+    tree = hierarchy.ward(np.sqrt((2 - 2 * each_pair(smoothed[sample] @ smoothed[sample].T)).clip(min=0)))
     return nearest_cluster(smoothed, sample, cut(tree, max(wanted, 2 * fewest)))
 
 

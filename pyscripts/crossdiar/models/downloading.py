@@ -32,7 +32,7 @@ class Download(threading.Thread):
     def __init__(self, url: str, size: int, patience: Patience) -> None:
         super().__init__(daemon=True)
         self.url, self.size, self.patience = url, size, patience
-        self.content, self.last_heard = io.BytesIO(), time.monotonic()
+        self.content, self.last_received = io.BytesIO(), time.monotonic()
         self.fault: str | None = "does not answer"  # None once the server has sent all
         self.given_up = False
 
@@ -58,7 +58,7 @@ class Download(threading.Thread):
         if self.content.tell() + len(chunk) > self.size:
             raise CrossdiarError("sent another file than the pinned one")
         self.content.write(chunk)
-        self.last_heard, self.fault = time.monotonic(), "stopped sending"
+        self.last_received, self.fault = time.monotonic(), "stopped sending"
 
     def flush(self) -> None:
         """pooch takes this object for a file."""
@@ -69,7 +69,7 @@ class Download(threading.Thread):
 
     def is_worth_waiting_for(self) -> bool:
         limit = self.patience.between_bytes if self.content.tell() else self.patience.before_first_byte
-        return self.is_alive() and time.monotonic() - self.last_heard < limit
+        return self.is_alive() and time.monotonic() - self.last_received < limit
 
 
 def run_downloads(downloads: Sequence[Download], what: str) -> None:

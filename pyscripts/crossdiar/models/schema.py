@@ -1,11 +1,11 @@
 """What the config.yaml of a diarization model, and that of a speaker model, hold."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat
 
-from crossdiar.config import AdaptationConfig, DecodingConfig, FeatureConfig, ModelConfig, Section
+from crossdiar.config import AdaptationConfig, Config, DecodingConfig, FeatureConfig, ModelConfig, Section
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.config.files import optional
 from crossdiar.config.verification import AdapterConfig, SpeakerModelConfig
@@ -55,6 +55,14 @@ class PipelineConfig(Section):
     domains: list[Annotated[str, AfterValidator(check_domain_name)]] = optional([])
     adapters: AdapterConfig | None = optional(None)  # this and the next are a domain's
     signature: Signature | None = optional(None)
+
+    def tuning(self) -> Config:
+        """Its decoding and linking, for a user's settings to be laid over."""
+        return Config(decoding=self.decoding, linking=self.linking or LinkingConfig())
+
+    def with_tuning(self, config: Config) -> Self:
+        """A copy with the config's decoding and, unless this model has no embedding, its linking."""
+        return self.model_copy(update={"decoding": config.decoding, "linking": self.linking and config.linking})
 
 
 class SpeakerConfig(Section):

@@ -9,7 +9,7 @@ import numpy as np
 
 from crossdiar.clustering.labels import MOST_SPEAKERS, SpeakerCount
 from crossdiar.compute import device_type
-from crossdiar.config import Config, DecodingConfig, load_config
+from crossdiar.config import DecodingConfig, load_config
 from crossdiar.config.diarization import LinkingConfig
 from crossdiar.core.activity import Activity
 from crossdiar.core.errors import CrossdiarError
@@ -170,9 +170,13 @@ class Diarizer:
     def stages_for(self, domain: str | None) -> Stages:
         return self.domains[domain] if domain else self.stages
 
-    def _segment(self, signal: Iterator[np.ndarray], rate: int) -> Segmented:
+    def domain_of(self, signal: Iterator[np.ndarray], rate: int) -> tuple[str | None, Iterator[np.ndarray]]:
+        """The domain that a recording's opening is like, if any, and the whole signal again."""
         signatures = {name: own.config.signature for name, own in self.domains.items() if own.config.signature}
-        domain, signal = choose_domain(signatures, signal, rate, self.stages.config.features)
+        return choose_domain(signatures, signal, rate, self.stages.config.features)
+
+    def _segment(self, signal: Iterator[np.ndarray], rate: int) -> Segmented:
+        domain, signal = self.domain_of(signal, rate)
         return self.stages_for(domain).segment(signal, rate)._replace(domain=domain)
 
 
@@ -184,8 +188,8 @@ def refuse_beside_channels(count: SpeakerCount | None, channel: int | None) -> N
 def _with_settings(
     model: StoredModel, decoding: DecodingConfig | None, linking: LinkingConfig | None, settings: Sequence[str]
 ) -> StoredModel:
-    decoding, linking = decoding or model.config.decoding, linking or model.config.linking
+    given = {"decoding": decoding or model.config.decoding, "linking": linking or model.config.linking}
+    config = model.config.model_copy(update=given)
     if settings:
-        config = load_config([], settings, Config(decoding=decoding, linking=linking or LinkingConfig()))
-        decoding, linking = config.decoding, config.linking if linking else None
-    return model._replace(config=model.config.model_copy(update={"decoding": decoding, "linking": linking}))
+        config = config.with_tuning(load_config([], settings, config.tuning()))
+    return model._replace(config=config)

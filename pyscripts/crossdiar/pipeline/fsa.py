@@ -14,7 +14,7 @@ from crossdiar.core.errors import CrossdiarError
 _SILENCE, _SPEECH, _END = 0, 1, -1  # arc labels
 _LEAST_PROBABILITY = 1e-12
 _LEAST_LOG_ODDS = 1e-9
-_BATCH_STATES = 1_000_000  # of a lattice, unless one piece alone has more
+_BATCH_STATES = 1_000_000  # of a lattice, unless one stretch alone has more
 _NO_LIMIT = 2**31 - 1
 
 
@@ -49,8 +49,8 @@ def best_activity(
     active = np.zeros(posteriors.shape, dtype=bool)
     for speaker, own in enumerate(posteriors.T):
         odds = _log_odds(own, threshold)
-        pieces = _undecided_pieces(odds, least_speech, least_gap, switch_cost)
-        for batch in _batches(pieces, _BATCH_STATES // (least_speech + least_gap)):
+        stretches = _undecided_stretches(odds, least_speech, least_gap, switch_cost)
+        for batch in _batches(stretches, _BATCH_STATES // (least_speech + least_gap)):
             graph = _activity_graph(least_speech, least_gap, switch_cost)
             frames = np.concatenate([np.arange(start, end) for start, end in batch])
             active[frames, speaker] = _best_paths(graph, [odds[start:end] for start, end in batch])
@@ -65,8 +65,10 @@ def _log_odds(posteriors: np.ndarray, threshold: float) -> np.ndarray:
     return np.where(posteriors > threshold, size, -size)
 
 
-def _undecided_pieces(odds: np.ndarray, least_speech: int, least_gap: int, switch_cost: float) -> list[tuple[int, int]]:
-    """What is left between the sure silences. Each piece's best path is part of the whole's.
+def _undecided_stretches(
+    odds: np.ndarray, least_speech: int, least_gap: int, switch_cost: float
+) -> list[tuple[int, int]]:
+    """What is left between the sure silences. Each stretch's best path is part of the whole's.
 
     Speech reaches `least_speech` frames into a run of negative odds only to cross it all. That never pays if the rest
     of the run is long enough for a gap, and outweighs two switches.
@@ -75,18 +77,18 @@ def _undecided_pieces(odds: np.ndarray, least_speech: int, least_gap: int, switc
     cores = cores[cores[:, 1] - cores[:, 0] >= least_gap]
     totals = np.append(0, np.cumsum(odds))
     cores = cores[totals[cores[:, 0]] - totals[cores[:, 1]] > 2 * switch_cost]
-    pieces = np.concatenate([[0], cores.ravel(), [len(odds)]]).reshape(-1, 2).tolist()
-    return [(start, end) for start, end in pieces if end - start >= least_speech]
+    stretches = np.concatenate([[0], cores.ravel(), [len(odds)]]).reshape(-1, 2).tolist()
+    return [(start, end) for start, end in stretches if end - start >= least_speech]
 
 
-def _batches(pieces: list[tuple[int, int]], frames: int) -> Iterator[list[tuple[int, int]]]:
+def _batches(stretches: list[tuple[int, int]], frames: int) -> Iterator[list[tuple[int, int]]]:
     """Longest first, as k2 wants them, and about `frames` frames a batch once padded."""
-    pieces = sorted(pieces, key=lambda piece: piece[0] - piece[1])
+    stretches = sorted(stretches, key=lambda stretch: stretch[0] - stretch[1])
     first = 0
-    while first < len(pieces):
-        start, end = pieces[first]
+    while first < len(stretches):
+        start, end = stretches[first]
         count = max(frames // (end - start), 1)
-        yield pieces[first : first + count]
+        yield stretches[first : first + count]
         first += count
 
 
@@ -103,18 +105,18 @@ def _activity_graph(least_speech: int, least_gap: int, switch_cost: float) -> An
     return k2.arc_sort(k2.Fsa.from_str("\n".join([*lines, str(size)])))
 
 
-def _best_paths(graph: Any, pieces: list[np.ndarray]) -> np.ndarray:
-    """The activity of the pieces, end to end."""
+def _best_paths(graph: Any, stretches: list[np.ndarray]) -> np.ndarray:
+    """The activity of the stretches, end to end."""
     import k2
     import torch
 
     # A frame's likelier label scores 0, which keeps the sums small.
-    scores = np.zeros((len(pieces), len(pieces[0]), 2), dtype=np.float32)
-    for row, odds in enumerate(pieces):
+    scores = np.zeros((len(stretches), len(stretches[0]), 2), dtype=np.float32)
+    for row, odds in enumerate(stretches):
         scores[row, : len(odds), _SILENCE] = np.minimum(-odds, 0)
         scores[row, : len(odds), _SPEECH] = np.minimum(odds, 0)
-    segments = torch.tensor([(row, 0, len(odds)) for row, odds in enumerate(pieces)], dtype=torch.int32)
-    graphs = k2.index_fsa(k2.create_fsa_vec([graph]), torch.zeros(len(pieces), dtype=torch.int32))
+    segments = torch.tensor([(row, 0, len(odds)) for row, odds in enumerate(stretches)], dtype=torch.int32)
+    graphs = k2.index_fsa(k2.create_fsa_vec([graph]), torch.zeros(len(stretches), dtype=torch.int32))
     # k2 prunes by float32 sums, which drift over hours. So nothing is pruned, and the search adds in float64.
     lattice = k2.intersect_dense(
         graphs, k2.DenseFsaVec(torch.from_numpy(scores), segments), 1e30, max_states=_NO_LIMIT, max_arcs=_NO_LIMIT

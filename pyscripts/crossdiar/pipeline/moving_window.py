@@ -9,7 +9,7 @@ from crossdiar.clustering.labels import SpeakerCount
 from crossdiar.core.activity import Activity
 from crossdiar.core.turns import Turn
 from crossdiar.pipeline.binarization import binarize
-from crossdiar.pipeline.stages import Stages
+from crossdiar.pipeline.stages import Stages, count_of
 from crossdiar.pipeline.tracking import make_tracker
 from crossdiar.pipeline.windows import Block, Windows
 
@@ -26,9 +26,7 @@ class MovingWindow:
 
     def __init__(self, stages: Stages, sample_rate: int, latency: float, count: SpeakerCount | None) -> None:
         linking, decoding = stages.config.linking, stages.config.decoding
-        if not count and linking and linking.num_speakers:
-            count = SpeakerCount(linking.num_speakers, linking.num_speakers)
-        self.stages, self.tracker = stages, make_tracker(stages, count or SpeakerCount())
+        self.stages, self.tracker = stages, make_tracker(stages, count_of(count, linking))
         self._sample_rate, self._rate = sample_rate, stages.segmenter.frame_rate
         reach = int(latency * self._rate + 1e-6)
         self._step = min(reach // 2, int(LONGEST_STEP_SECONDS * self._rate))

@@ -97,17 +97,10 @@ class Stages:
         embeddings, weights, labels = self.cluster(segmented, count)
         names: list[str | None] = [None] * (labels.max() + 1)
         if people:
-            labels, names = guided(embeddings, weights, labels, people, _count(count, self.config.linking))
+            labels, names = guided(embeddings, weights, labels, people, count_of(count, self.config.linking))
         activity = reconstruct(segmented.segmentation, segmented.chunks, labels)
-        result = self.binarize(activity, segmented.seconds, count, list(map(str, range(len(names)))))
-        columns = {label: column for column, label in enumerate(result.speakers)}
-        result.speakers = list(dict.fromkeys(turn.speaker for turn in result))  # as they first talk
-        result.posteriors = result.posteriors[:, [columns[label] for label in result.speakers]]
-        centroids, _ = centroids_of(embeddings, weights, labels)
-        result.embeddings = {label: centroids[int(label)] for label in result.speakers}
-        result.enrolled = [label for label in result.speakers if names[int(label)]]
-        strangers = numbered_speakers(people.names if people else ())
-        return result.renamed({label: names[int(label)] or next(strangers) for label in result.speakers})
+        result = self.binarize(activity, segmented.seconds, count, [str(label) for label in range(len(names))])
+        return _with_speakers(result, centroids_of(embeddings, weights, labels)[0], names, people)
 
     def activity(
         self, segmented: Segmented, count: SpeakerCount | None = None, linking: LinkingConfig | None = None
@@ -125,7 +118,7 @@ class Stages:
         chunks, linking = segmented.chunks, linking or self.config.linking
         assert chunks and self.extractor and linking
         embeddings = self.extractor.transform(segmented.embeddings)
-        labels = cluster(segmented.segmentation, chunks, embeddings, linking, _count(count, linking))
+        labels = cluster(segmented.segmentation, chunks, embeddings, linking, count_of(count, linking))
         return Clustered(embeddings, _weights(chunks), labels)
 
     def centroid(self, segmented: Segmented, speaker: Activity) -> np.ndarray:
@@ -147,7 +140,23 @@ class Stages:
         return result
 
 
-def _count(given: SpeakerCount | None, linking: LinkingConfig | None) -> SpeakerCount:
+def _with_speakers(
+    result: Diarization, centroids: np.ndarray, names: Sequence[str | None], people: People | None
+) -> Diarization:
+    """From a result whose speakers are cluster labels, such as "0", with each cluster's centroid and enrolled name.
+
+    Its speakers are put in the order in which they first talk, and those who have no name are numbered in that order.
+    """
+    order = list(dict.fromkeys(turn.speaker for turn in result))
+    result.posteriors = result.posteriors[:, [result.speakers.index(label) for label in order]]
+    result.speakers, result.enrolled = order, [label for label in order if names[int(label)]]
+    result.embeddings = {label: centroids[int(label)] for label in order}
+    strangers = numbered_speakers(people.names if people else ())
+    return result.renamed({label: names[int(label)] or next(strangers) for label in order})
+
+
+def count_of(given: SpeakerCount | None, linking: LinkingConfig | None) -> SpeakerCount:
+    """The user's limits, or else the model's."""
     fixed = linking and linking.num_speakers
     return given or (SpeakerCount(fixed, fixed) if fixed else SpeakerCount())
 

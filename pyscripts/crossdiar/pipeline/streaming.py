@@ -12,7 +12,7 @@ from crossdiar.data.downmix import Downmix
 from crossdiar.data.live import RawSamples
 from crossdiar.data.samples import as_float
 from crossdiar.pipeline.diarizer import Diarizer
-from crossdiar.pipeline.domains import OPENING_SECONDS, choose_domain
+from crossdiar.pipeline.domains import OPENING_SECONDS
 from crossdiar.pipeline.moving_window import MovingWindow
 from crossdiar.pipeline.stream_names import StreamNames
 
@@ -103,9 +103,7 @@ class StreamingDiarizer:
 
     def _judge_domain(self) -> None:
         """Another domain has other embeddings. So it goes over the opening itself, and takes over the names."""
-        domains, features = self._diarizer.domains, self._diarizer.stages.config.features
-        signatures = {name: own.config.signature for name, own in domains.items() if own.config.signature}
-        domain, _ = choose_domain(signatures, iter(self._opening), self._sample_rate, features)
+        domain, _ = self._diarizer.domain_of(iter(self._opening), self._sample_rate)
         if domain != self.domain:
             self.domain = domain
             self._window = self._new_window()

@@ -140,9 +140,7 @@ def tune(model: Model, dev: Sequence[Path], config: Config, out: Path, settings:
     """
     fixed = fixed_by(settings, model)
     check_model_folder(out, may_be_same=not model.folder or same_content(model.folder / WEIGHTS, out / WEIGHTS))
-    saved = model.config.model_copy(
-        update={"decoding": config.decoding, "linking": model.config.linking and config.linking}
-    )
+    saved = model.config.with_tuning(config)
     diarizer = Diarizer(model._replace(config=saved), config.compute.device)
     sets = [_with_trusted_labels(open_folder(path), diarizer, config.scoring) for path in dev]
     best, der = best_settings(sets, (saved.decoding, saved.linking), fixed=fixed)

@@ -23,7 +23,7 @@ from crossdiar.speakers.speech_check import SpeechCheck
 
 SHORTEST_SECONDS = 0.1
 LEAST_DETECTED_SECONDS = 0.5
-PIECE_SECONDS = 30
+WINDOW_SECONDS = 30  # longer speech is embedded in equal windows, and their mean is taken
 _SORTED_FRAMES, _BATCH_FRAMES = 200_000, 12_000
 _CHECKED_SECONDS = 300  # of audio that is held, so that short files are checked for speech in batches
 
@@ -63,7 +63,7 @@ class Embedder:
         """The embedding of a file or an array. A model with adapters guesses a domain that it is not told."""
         source = as_audio(audio, sample_rate, track)
         (speech,) = self._speech([_Read(read_audio(source, self.sample_rate)[0], source)])
-        return self._embed({"": self._pieces(speech)}, {"": domain or ""})[""].embedding
+        return self._embed({"": self._windows(speech)}, {"": domain or ""})[""].embedding
 
     def verify(self, first: Audio, second: Audio, sample_rate: int | None = None) -> float:
         """The cosine of two embeddings: the higher, the likelier one speaker."""
@@ -77,9 +77,9 @@ class Embedder:
         in_order = sorted(utterances, key=lambda name: str(utterances[name].source))  # each recording is read once
         speech = (each for group in self._read([utterances[name] for name in in_order]) for each in self._speech(group))
         try:
-            for name, pieces in each_recording(in_order, lambda _: self._pieces(next(speech)), "embedding"):
-                waiting[name] = pieces
-                if (frames := frames + sum(map(len, pieces))) > _SORTED_FRAMES:
+            for name, windows in each_recording(in_order, lambda _: self._windows(next(speech)), "embedding"):
+                waiting[name] = windows
+                if (frames := frames + sum(map(len, windows))) > _SORTED_FRAMES:
                     yield from self._embed(waiting, domains or {}).items()
                     waiting, frames = {}, 0
         except CrossdiarError as error:
@@ -131,16 +131,16 @@ class Embedder:
             return samples
         return np.concatenate([samples[start:end] for start, end in spans])
 
-    def _pieces(self, speech: np.ndarray | CrossdiarError) -> list[Array]:
+    def _windows(self, speech: np.ndarray | CrossdiarError) -> list[Array]:
         if isinstance(speech, CrossdiarError):
             raise speech
-        count = -(-len(speech) // (PIECE_SECONDS * self.sample_rate))
-        return [self.extractor.fbank.of_recording(piece) for piece in np.array_split(speech, count)]
+        count = -(-len(speech) // (WINDOW_SECONDS * self.sample_rate))
+        return [self.extractor.fbank.of_recording(window) for window in np.array_split(speech, count)]
 
     def _embed(self, utterances: Mapping[str, list[Array]], domains: Mapping[str, str]) -> dict[str, Embedded]:
         numbers = {domain: number for number, domain in enumerate(self.extractor.domains)}
         queue = sorted(
-            ((name, piece) for name, own in utterances.items() for piece in own), key=lambda each: len(each[1])
+            ((name, window) for name, own in utterances.items() for window in own), key=lambda each: len(each[1])
         )
         results: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in utterances}
         while queue:

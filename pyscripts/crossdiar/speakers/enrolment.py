@@ -22,9 +22,9 @@ from crossdiar.simulation.responses import band_pass
 from crossdiar.speakers.linking import NO_EMBEDDING
 
 LEAST_SECONDS = 1  # of speech, for a person
-SECOND_VOICE_SECONDS = 1.5  # less than this is a cough or a slip of the clustering
-MAIN_VOICE_SHARE = 0.7  # with less, nothing tells which of a file's voices is the one that it is named after
-ONE_VOICE_COSINE = 0.75  # clusters of a file that are nearer than this are its one speaker
+SECOND_SPEAKER_SECONDS = 1.5  # less than this is a cough or a slip of the clustering
+MAIN_SPEAKER_SHARE = 0.7  # with less, nothing tells which of a file's speakers it is named after
+ONE_SPEAKER_COSINE = 0.75  # clusters of a file that are nearer than this are its one speaker
 LINES = {"CAM++": Line(same_cosine=0.89, doubt=0.07)}
 TELEPHONE_BAND = 300, 3400  # Hz
 TELEPHONE_CHUNKS = 20  # of a file; more tell little that is new
@@ -32,7 +32,9 @@ TELEPHONE_CHUNKS = 20  # of a file; more tell little that is new
 log = logging.getLogger(__name__)
 
 
-class _Voice(NamedTuple):
+class _Enrolled(NamedTuple):
+    """A person, or the main speaker of one of their files."""
+
     centroid: np.ndarray  # (dim,), as is the next
     on_telephone: np.ndarray
     seconds: float
@@ -54,13 +56,13 @@ class Enrolment:
     def _enrol(self, stages: Stages) -> People:
         if not stages.extractor:
             raise CrossdiarError(NO_EMBEDDING)
-        enrolled: dict[str, _Voice] = {}
+        enrolled: dict[str, _Enrolled] = {}
         for name, files in self.files.items():
-            if voices := [voice for file in files if (voice := _main_voice(file, stages))]:
-                centroids, on_telephone, seconds = map(np.array, zip(*voices, strict=True))
+            if found := [own for file in files if (own := _main_speaker(file, stages))]:
+                centroids, on_telephone, seconds = map(np.array, zip(*found, strict=True))
                 if seconds.sum() < LEAST_SECONDS:
                     raise CrossdiarError(f"{files[0]}: has under {LEAST_SECONDS} s of speech, too little to enrol")
-                enrolled[name] = _Voice(unit(seconds @ centroids), unit(seconds @ on_telephone), seconds.sum())
+                enrolled[name] = _Enrolled(unit(seconds @ centroids), unit(seconds @ on_telephone), seconds.sum())
         if not enrolled:
             raise CrossdiarError(f"{self.folder}: no file has one voice to enrol")
         centroids, on_telephone, seconds = map(np.array, zip(*enrolled.values(), strict=True))
@@ -82,7 +84,7 @@ def _files_by_name(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _main_voice(file: Path, stages: Stages) -> _Voice | None:
+def _main_speaker(file: Path, stages: Stages) -> _Enrolled | None:
     """A file is diarized as any recording is, so that its pauses and anyone else are left out."""
     samples, rate = read_audio(file, stages.sample_rate)
     segmented = stages.segment([samples], rate)
@@ -90,16 +92,16 @@ def _main_voice(file: Path, stages: Stages) -> _Voice | None:
         raise CrossdiarError(f"{file}: has no speech to enrol")
     clustered = stages.cluster(segmented, SpeakerCount())
     centroids, seconds = centroids_of(*clustered)
-    is_main = centroids @ centroids[seconds.argmax()] >= ONE_VOICE_COSINE
-    if seconds[~is_main].sum() >= SECOND_VOICE_SECONDS:
-        if seconds[is_main].sum() < MAIN_VOICE_SHARE * seconds.sum():
+    is_main = centroids @ centroids[seconds.argmax()] >= ONE_SPEAKER_COSINE
+    if seconds[~is_main].sum() >= SECOND_SPEAKER_SECONDS:
+        if seconds[is_main].sum() < MAIN_SPEAKER_SHARE * seconds.sum():
             log.warning("warning: %s: has more than one voice, and is not enrolled; cut it to one", file)
             return None
         log.warning("warning: %s: has more than one voice; only the one who talks most is enrolled", file)
     centroid, chunks = unit(seconds[is_main] @ centroids[is_main]), segmented.chunks
     spans = np.column_stack([chunks.start, chunks.end])[is_main[clustered.labels]] * rate / stages.segmenter.frame_rate
     speech = np.concatenate([samples[start:end] for start, end in spans[:TELEPHONE_CHUNKS].astype(int)])
-    return _Voice(centroid, _on_telephone(speech, stages), seconds[is_main].sum())
+    return _Enrolled(centroid, _on_telephone(speech, stages), seconds[is_main].sum())
 
 
 def _on_telephone(speech: np.ndarray, stages: Stages) -> np.ndarray:

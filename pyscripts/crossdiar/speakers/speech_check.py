@@ -34,10 +34,10 @@ class SpeechCheck:
         """
         lacking = np.clip(LEAST_SHARE * np.array(sound_seconds), *NEEDED_SECONDS)
         left, size = [_loudest_first(samples, WINDOW_SECONDS * rate) for samples in recordings], 1
-        while turn := [(owner, each) for owner in np.flatnonzero(lacking > 0) for each in left[owner][:size]]:
-            for first in range(0, len(turn), _BATCH_WINDOWS):
-                owners, windows = zip(*turn[first : first + _BATCH_WINDOWS], strict=True)
-                np.subtract.at(lacking, list(owners), self._speech_seconds(np.stack(windows), rate))
+        while pending := [(item, each) for item in np.flatnonzero(lacking > 0) for each in left[item][:size]]:
+            for first in range(0, len(pending), _BATCH_WINDOWS):
+                items, windows = zip(*pending[first : first + _BATCH_WINDOWS], strict=True)
+                np.subtract.at(lacking, list(items), self._speech_seconds(np.stack(windows), rate))
             left, size = [own[size:] for own in left], 2 * size
         return lacking <= 0
 
