@@ -21,6 +21,8 @@ from crossdiar.models.graphs import GRAPHS, INPUT, graph_path, graph_weights
 from crossdiar.models.schema import PipelineConfig, SpeakerConfig
 from crossdiar.models.speaker_folder import load_speaker_model
 
+MOST_LEVEL = 64.0  # of a rounded weight. With more, AVX2's sum of two products could overflow its 16 bits
+
 
 class WeightsAsInputs(nn.Module):
     """One method of a network. The exporter would fold weights that it takes for constants into the graph."""
@@ -39,7 +41,7 @@ def int8_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     """onnxruntime rounds the weights once, as it loads them, and the inputs of each batch as they come."""
     if len(inputs.shape) == 2:  # after the pooling, where rounding would save no time
         return op.Gemm(inputs, weight, bias, transB=1)
-    scales = op.Div(op.Max(op.ReduceMax(op.Abs(weight), [1], keepdims=0), 1e-12), 127.0)  # one for each output
+    scales = op.Div(op.Max(op.ReduceMax(op.Abs(weight), [1], keepdims=0), 1e-12), MOST_LEVEL)  # one for each output
     rounded = op.Cast(op.Round(op.Div(op.Transpose(weight), scales)), to=onnx.TensorProto.INT8)
     levels, scale, zero = op.DynamicQuantizeLinear(inputs)
     sums = op.Cast(op.MatMulInteger(levels, rounded, zero), to=onnx.TensorProto.FLOAT)

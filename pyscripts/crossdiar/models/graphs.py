@@ -26,7 +26,6 @@ class Graph:
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.add_session_config_entry("session.x64quantprecision", "1")  # else int8 sums can overflow with AVX2
         arrays = {name: as_numpy(own).astype(np.float32) for name, own in graph_weights(weights).items()}
         self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in arrays.values()]  # the session's too
         options.add_external_initializers(list(arrays), self._weights)
