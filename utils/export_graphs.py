@@ -21,6 +21,7 @@ from crossdiar.models.graphs import GRAPHS, INPUT, graph_path, graph_weights
 from crossdiar.models.schema import PipelineConfig, SpeakerConfig
 from crossdiar.models.speaker_folder import load_speaker_model
 
+LEAST_SIZE = 128  # of a layer's inputs and of its outputs, to be worth rounding
 MOST_LEVEL = 64.0  # of a rounded weight. With more, AVX2's sum of two products could overflow its 16 bits
 
 
@@ -39,8 +40,9 @@ class WeightsAsInputs(nn.Module):
 
 def int8_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     """onnxruntime rounds the weights once, as it loads them, and the inputs of each batch as they come."""
-    if len(inputs.shape) == 2:  # after the pooling, where rounding would save no time
-        return op.Gemm(inputs, weight, bias, transB=1)
+    if len(inputs.shape) == 2 or min(weight.shape) < LEAST_SIZE:  # rounding these would save no time
+        product = op.MatMul(inputs, op.Transpose(weight))
+        return product if bias is None else op.Add(product, bias)
     scales = op.Div(op.Max(op.ReduceMax(op.Abs(weight), [1], keepdims=0), 1e-12), MOST_LEVEL)  # one for each output
     rounded = op.Cast(op.Round(op.Div(op.Transpose(weight), scales)), to=onnx.TensorProto.INT8)
     levels, scale, zero = op.DynamicQuantizeLinear(inputs)
@@ -48,7 +50,7 @@ def int8_linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     return op.Add(op.Mul(sums, op.Mul(scale, scales)), bias)
 
 
-def export(network: nn.Module, method: str, config: PipelineConfig | SpeakerConfig, int8: bool = False) -> None:
+def export(network: nn.Module, method: str, config: PipelineConfig | SpeakerConfig) -> None:
     weights, any_size = graph_weights(network.state_dict()), torch.export.Dim.DYNAMIC
     program = torch.onnx.export(
         WeightsAsInputs(network, method).eval(),
@@ -56,7 +58,7 @@ def export(network: nn.Module, method: str, config: PipelineConfig | SpeakerConf
         input_names=[INPUT, *weights],
         dynamic_shapes={"features": {0: any_size, 1: any_size}, "weights": dict.fromkeys(weights)},
         opset_version=op.version,
-        custom_translation_table={torch.ops.aten.linear.default: int8_linear} if int8 else {},
+        custom_translation_table={torch.ops.aten.linear.default: int8_linear},
         verbose=False,
     )
     assert program
@@ -77,7 +79,7 @@ def main() -> None:
     for old in GRAPHS.glob("*.onnx"):
         old.unlink()
     speaker_model = load_speaker_model(pretrained.EMBEDDING)
-    export(speaker_model, "embed_chunks", speaker_model.config, int8=True)
+    export(speaker_model, "embed_chunks", speaker_model.config)
     segmenter, config = load_model(pretrained.DIARIZATION)
     export(segmenter, "activity", config)
     segmenter.add_adapters(AdapterConfig(bottleneck=TargetAudioConfig().adapter_bottleneck))  # as a domain has them

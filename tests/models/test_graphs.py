@@ -1,4 +1,7 @@
-"""The graphs for onnxruntime compute what the torch networks do. If they do not, run utils/export_graphs.py."""
+"""The graphs for onnxruntime compute what the torch networks do, but for their rounding to int8.
+
+If they do not, a network has changed: run utils/export_graphs.py.
+"""
 
 import sys
 
@@ -47,11 +50,11 @@ def test_the_segmenters_graph_at_any_length(is_domain):
     graph = find_graph(config, retrained(network).state_dict())
     for shape in (1, 10), (1, 37), (3, 1200):
         features = speech(config, *shape)
-        np.testing.assert_allclose(graph(features), network.activity(torch.from_numpy(features)), atol=1e-4)
+        np.testing.assert_allclose(graph(features), network.activity(torch.from_numpy(features)), atol=0.02)
 
 
 @torch.no_grad()
-def test_the_embeddings_graph_at_any_length_but_for_its_rounding():
+def test_the_embeddings_graph_at_any_length():
     model = retrained(load_speaker_model(pretrained.EMBEDDING))
     graph = find_graph(model.config, model.state_dict())
     for shape in (1, 1), (2, 61), (9, 150):

@@ -1,7 +1,7 @@
 """Run the included model's networks in onnxruntime, which starts far sooner than torch and is quicker on a CPU.
 
-A graph is a torch network as utils/export_graphs.py exports it, without its weights. So it serves every model that has
-that architecture, such as an adapted one. Any other model has no graph, and runs in torch.
+A graph is a torch network as utils/export_graphs.py exports it: with its matrix products in int8, and without its
+weights. So it serves every model of that architecture, such as an adapted one. Any other model runs in torch.
 """
 
 import hashlib
