@@ -7,5 +7,5 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 [ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' "$root/utils/setup.sh" --into .venv-peers peers
 . "$root/path.sh"
 export PYTHONPATH=$root:$PYTHONPATH
-if [[ ${1:-} =~ ^(accuracy|adaptation|dann|names|stability|streaming|talks|thresholds|words)$ ]]; then exec python3 -m "benchmarks.$1" "${@:2}"; fi
+if [[ ${1:-} =~ ^(accuracy|adaptation|dann|names|stability|startup|streaming|talks|thresholds|words)$ ]]; then exec python3 -m "benchmarks.$1" "${@:2}"; fi
 exec python3 -m benchmarks "$@"
