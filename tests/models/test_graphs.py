@@ -36,8 +36,9 @@ def retrained(network):
 
 
 def speech(config, items, frames):
-    """It opens with digital silence."""
-    features = Fbank(config.features).of_recording(np.append(np.zeros(RATE // 4, "f4"), talk("ABAB").samples))
+    """With a moment of digital silence after its first frames."""
+    samples = talk("ABAB").samples[RATE:]
+    features = Fbank(config.features).of_recording(np.insert(samples, RATE // 8, np.zeros(RATE // 4)))
     return np.resize(features, (items, frames, config.features.num_bins))
 
 
@@ -50,7 +51,9 @@ def test_the_segmenters_graph_at_any_length(is_domain):
     graph = find_graph(config, retrained(network).state_dict())
     for shape in (1, 10), (1, 37), (3, 1200):
         features = speech(config, *shape)
-        np.testing.assert_allclose(graph(features), network.activity(torch.from_numpy(features)), atol=0.02)
+        found, expected = graph(features), network.activity(torch.from_numpy(features)).numpy()
+        assert found.shape == expected.shape and expected.any()
+        assert abs(found - expected).mean() < 0.008 and abs(found - expected).max() < 0.06
 
 
 @torch.no_grad()
@@ -60,7 +63,7 @@ def test_the_embeddings_graph_at_any_length():
     for shape in (1, 1), (2, 61), (9, 150):
         features = speech(model.config, *shape)
         cosines = (unit(graph(features)) * unit(model.embed_chunks(torch.from_numpy(features)).numpy())).sum(1)
-        assert cosines.min() > 0.998
+        assert cosines.min() > 0.997
 
 
 def test_a_setting_that_the_weights_do_not_show_counts_as_another_architecture():

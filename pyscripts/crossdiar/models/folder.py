@@ -11,6 +11,7 @@ from crossdiar.core.model_files import CONFIG_FILE, DOMAINS, EMBEDDING, ONNX_EMB
 from crossdiar.models import hub, pyannet
 from crossdiar.models.baselines import CbEend, EdaEend, SaEend
 from crossdiar.models.eend import BsacEend, Eend
+from crossdiar.models.onnx_weights import initializers
 from crossdiar.models.pyannet import PyanNet
 from crossdiar.models.schema import PipelineConfig, PyanNetConfig
 from crossdiar.models.speaker_folder import load_speaker_model
@@ -41,11 +42,8 @@ def load_segmenter(path: Path, base: Path | None = None) -> tuple[SegmentationNe
 
 def load_large_segmenter() -> PyanNet:
     """From the hub's file, which has been fetched."""
-    import onnx
-
-    graph = onnx.load_from_string(hub.read_checked(hub.SEGMENTATION, hub.SEGMENTATION.path)).graph
-    initializers, network = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}, PyanNet()
-    network.load_state_dict(pyannet.from_onnx(initializers))
+    network = PyanNet()
+    network.load_state_dict(pyannet.from_onnx(initializers(hub.read_checked(hub.SEGMENTATION, hub.SEGMENTATION.path))))
     return network.eval()
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import oaconvolve
 
 from crossdiar.clustering.labels import SpeakerCount
 from crossdiar.clustering.names import Line, People, centroids_of
@@ -108,7 +107,7 @@ def _on_telephone(speech: np.ndarray, stages: Stages) -> np.ndarray:
     """The centroid of this speech over a narrow line, with a mobile's codec and without. A line moves it far."""
     extractor = stages.extractor
     assert extractor
-    narrow = oaconvolve(speech, band_pass(*TELEPHONE_BAND, rate := stages.sample_rate), "same").astype(np.float32)
+    narrow = np.convolve(speech, band_pass(*TELEPHONE_BAND, rate := stages.sample_rate), "same").astype(np.float32)
     features = features_of(np.append(narrow, through_codec(narrow, rate, "gsm")), rate, extractor.fbank)
     frames = min(round(CHUNK_SECONDS * extractor.fbank.frame_rate), len(features))
     chunks = features[: len(features) // frames * frames].reshape(-1, frames, features.shape[1])
