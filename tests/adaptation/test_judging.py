@@ -8,21 +8,24 @@ import numpy as np
 import pytest
 
 from adapting import reference
-from crossdiar.adaptation.check import Check
+from crossdiar.adaptation.check import Check, check
 from crossdiar.adaptation.diarizing import CachedDiarizer
 from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.adaptation.judging import Assessment, choose
+from crossdiar.adaptation.judging import Assessment, add_confusion, choose
 from crossdiar.adaptation.remix import remix
 from crossdiar.adaptation.report import read_report
 from crossdiar.adaptation.request import Request
 from crossdiar.adaptation.speakers import distance_factor, people_of
 from crossdiar.adaptation.target import Target
 from crossdiar.adaptation.teacher import activity_of
+from crossdiar.config import DecodingConfig
+from crossdiar.core.activity import Activity
 from crossdiar.core.turns import Turn
 from crossdiar.core.vectors import unit
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.data.rttm import write_rttm
 from crossdiar.models.choice import open_model
+from crossdiar.pipeline.binarization import binarize
 from crossdiar.scoring.der import Errors
 from toys import RATE
 
@@ -78,6 +81,20 @@ def test_a_model_is_kept_only_if_it_surely_beats_the_start_tuned_or_not(tuned, n
 def test_a_student_must_surely_beat_the_adapted_model_too(student, kept):
     trained = [assessed("adapted", [8] * 4), assessed("student", student)]
     assert choose([assessed("start", [12] * 4)], trained, by_labels=False).name == kept
+
+
+def test_a_smaller_embedding_is_charged_for_what_it_confuses_on_the_real_audio():
+    remixed = {"a": Errors(300, miss=6), "b": Errors(100, miss=2)}
+    add_confusion(remixed, {"a": Errors(100, miss=9, confusion=10), "b": Errors(50, false_alarm=9)})
+    assert [each.der for each in remixed.values()] == [12, 2]
+
+
+@pytest.mark.parametrize(("pause", "collapsed"), [(0.3, False), (2, True)])
+def test_filling_the_pauses_is_a_collapse_only_if_they_are_more_than_the_edges_of_turns(pause, collapsed):
+    turns = [Turn(10 * number, 10 * number + 10 - pause, "a") for number in range(20)]
+    excerpt, talking = Excerpt(Path("a.wav"), "a", 0, 200, True), activity_of(turns, 200, 10)
+    before, after = (binarize(Activity(own, 10), 200, DecodingConfig()) for own in (talking.values, np.ones((2000, 1))))
+    assert check({excerpt: turns}, {excerpt: before}, {excerpt: after}).collapsed == collapsed
 
 
 @pytest.mark.parametrize("dev", [None, "my calls", "dev"])

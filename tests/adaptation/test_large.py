@@ -54,13 +54,28 @@ def test_training_sees_the_frames_that_inference_does(large, calls, tmp_path):
 
 def test_with_no_options_the_large_model_and_a_student_are_tried(large, calls, tmp_path):
     words = "--target", calls, "--out", tmp_path / "out", "--set", BRIEF, *SHORT, "--always-keep"
-    assert crossdiar("adapt", *words) == 0
+    assert crossdiar("adapt", *words, "--set", "target_audio.distillation_steps=2") == 0
     report = read_report(tmp_path / "out")
     standings = {each.name: each for each in report.standings}
     assert [*standings] == ["start", "adapted", "student"]
     assert report.label_free_der == standings[report.kept].der and report.kept != "start"
     result = Diarizer.load(tmp_path / "out")(calls / "one.wav")
     assert result.model["embedding"] == {"adapted": "CAM++", "student": "TDNN"}[report.kept]
+
+
+def test_distillation_brings_the_students_cosines_nearer_to_the_teachers(large, calls, tmp_path):
+    words = "--model", "large", "--student", "included", "--method", "distillation", "--no-tuning", *SHORT
+    adapt(calls, out := tmp_path / "out", *words, "--set", "target_audio.distillation_steps=20")
+    assert "distillation" in read_config(out).provenance.method
+    adapt(calls, whitened := tmp_path / "teacher", "--model", "large", "--method", "whitening", "--no-tuning")
+
+    def cosines(embedding):
+        diarizer = Diarizer.load("included", embedding=embedding)
+        embeddings = diarizer.stages.extractor.transform(diarizer.segment(calls / "one.wav").embeddings)
+        return embeddings @ embeddings.T
+
+    teacher, before, after = map(cosines, [whitened / "embedding", "included", out / "embedding"])
+    assert np.mean((after - teacher) ** 2) < 0.5 * np.mean((before - teacher) ** 2)
 
 
 def test_segmentation_takes_dann_and_adapters_with_a_source_at_another_rate(large, calls, toy, tmp_path):

@@ -8,7 +8,12 @@ import pytest
 
 from crossdiar import Diarizer
 from crossdiar.cli.main import main
+from crossdiar.config import FeatureConfig
 from crossdiar.data.audio import write_audio
+from crossdiar.data.fbank import Fbank
+from crossdiar.pipeline.babble import without_babble
+from crossdiar.pipeline.segmentation import Segmentation
+from crossdiar.pipeline.windows import Block, Windows
 from crossdiar.scoring.der import diarization_errors
 from talks import talk
 from toys import RATE
@@ -56,6 +61,17 @@ def test_the_murmur_of_a_crowd_is_hardly_speech(diarize):
     voices = [talk(letter * 6).samples for letter in "ABCD"]
     crowd = sum(np.roll(voices[number % 4], rng.integers(20 * RATE))[: 20 * RATE] for number in range(24)) / 8
     assert sum(end - start for start, end, _ in diarize(crowd)) < 0.1 * len(crowd) / RATE
+
+
+@pytest.mark.parametrize(("clear_share", "kept"), [(0.05, False), (0.3, True)])
+def test_talk_in_a_loud_crowd_is_kept_if_one_speaker_is_often_clear(clear_share, kept):
+    """The level moves by 11 dB, as that of a busy room does, and there is never a pause."""
+    rng, activity = np.random.default_rng(0), np.full((1, 300, 3), 0.4, np.float32)
+    activity[0, : round(300 * clear_share)] = 1, 0, 0
+    samples = rng.normal(size=30 * RATE) * np.tile([0.1, 0.1 * 10 ** (-10 / 20)], 15).repeat(RATE)
+    block = Block(samples.astype(np.float32), RATE, windows := Windows.whole(300, 10))
+    fbank = Fbank(FeatureConfig(sample_rate=RATE))
+    assert without_babble(Segmentation(windows, activity), block, fbank).activity.any() == kept
 
 
 def test_a_ticking_clock_is_no_speaker(diarize):

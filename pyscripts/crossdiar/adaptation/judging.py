@@ -62,7 +62,7 @@ class Judge:
             for conversation in self.remixed:  # those from one excerpt are too alike to be resampled apart
                 remixed[conversation.recording] += errors[conversation.name]
             if model.embedding_name != self.teachers_embedding:
-                _add_confusion(remixed, errors_of(self.reference, results, self.scoring))
+                add_confusion(remixed, errors_of(self.reference, results, self.scoring))
         return Assessment(
             name,
             errors_of(self.labels, results, self.scoring) if self.labels else dict(remixed),
@@ -71,7 +71,7 @@ class Judge:
         )
 
 
-def _add_confusion(remixed: dict[str, Errors], real: ByExcerpt) -> None:
+def add_confusion(remixed: dict[str, Errors], real: ByExcerpt) -> None:
     """Charge a smaller embedding for wherever it parts from the teacher's on the audio itself, at the same rate.
 
     Remixed conversations have only the clearest speech, and so hide much of what such an embedding confuses.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from crossdiar.config.files import Fraction, Section
+from crossdiar.config.files import Fraction, Section, optional
 
 
 class DegradingConfig(Section):
@@ -19,6 +19,6 @@ class TargetAudioConfig(Section):
     most_hours: Annotated[float, Field(gt=0, le=100)] = 3
     degrading: DegradingConfig = DegradingConfig()
     whitening: Annotated[float, Field(ge=0, lt=1)] = 0.3
-    distillation_steps: PositiveInt = 100
+    distillation_steps: PositiveInt = optional(100)
     adapter_bottleneck: Annotated[int, Field(ge=1, le=1024)] = 32
     adapter_rate_factor: PositiveFloat = 10
