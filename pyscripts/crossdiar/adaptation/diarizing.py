@@ -31,6 +31,12 @@ class CachedDiarizer:
         other._segmented, other._took = self._segmented, self._took
         return other
 
+    def keeping_babble(self) -> "CachedDiarizer":
+        """For audio that is known to be talk, however deep in noise."""
+        other = self.changed()
+        other.diarizer.stages.drops_babble = False
+        return other
+
     @property
     def embedding_name(self) -> str | None:
         """Its kind, such as CAM++."""

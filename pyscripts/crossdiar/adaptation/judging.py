@@ -58,7 +58,7 @@ class Judge:
             return Assessment(name)
         results, remixed = model.results(held), defaultdict[str, Errors](Errors)
         if self.remixed:
-            errors = errors_of(self.remixed, model.results(list(self.remixed)), self.scoring)
+            errors = errors_of(self.remixed, model.keeping_babble().results(list(self.remixed)), self.scoring)
             for conversation in self.remixed:  # those from one excerpt are too alike to be resampled apart
                 remixed[conversation.recording] += errors[conversation.name]
             if model.embedding_name != self.teachers_embedding:

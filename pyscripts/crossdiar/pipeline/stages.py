@@ -45,6 +45,8 @@ class Clustered(NamedTuple):
 
 
 class Stages:
+    drops_babble = True
+
     def __init__(self, model: Model | StoredModel, device: str) -> None:
         self.config, self.device = model.config, device
         self.segmenter = load_segmenter(model, device)
@@ -84,7 +86,9 @@ class Stages:
 
     def segment_block(self, block: Block) -> tuple[Segmentation, Chunks, np.ndarray]:
         assert self.extractor
-        segmentation = without_babble(self.segmenter(block), block, self.extractor.fbank)
+        segmentation = self.segmenter(block)
+        if self.drops_babble:
+            segmentation = without_babble(segmentation, block, self.extractor.fbank)
         chunks, times = cut_chunks(segmentation, self.extractor.fbank.frame_rate)
         return segmentation, chunks, embed_chunks(self.extractor, block, times)
 
