@@ -1,6 +1,6 @@
 """Speaker diarization that adapts to your own audio."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing `typing` for this would slow every command's start
 if TYPE_CHECKING:

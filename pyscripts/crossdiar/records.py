@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 
-from crossdiar import __version__
 from crossdiar.core.errors import CrossdiarError
 from crossdiar.core.files import read_text, remove_scratch_files, write_text
 from crossdiar.core.model_files import model_files
@@ -24,7 +23,7 @@ def pick_sections(config_text: str, names: Sequence[str]) -> dict[str, Any]:
 
 
 def describe_step(settings: Mapping[str, Any], inputs: Sequence[Path]) -> dict[str, Any]:
-    return {"version": __version__, "settings": settings, "inputs": [fingerprint(path) for path in inputs]}
+    return {"settings": settings, "inputs": [fingerprint(path) for path in inputs]}
 
 
 def why_out_of_date(
@@ -45,8 +44,8 @@ def why_out_of_date(
     for path, then, now in zip(inputs, record["inputs"], step["inputs"], strict=False):
         if then != now:
             return f"its input {path} has changed"
-    if (len(record["inputs"]), record["version"]) != (len(inputs), step["version"]):
-        return "it was made from other inputs, or by another version"
+    if len(record["inputs"]) != len(inputs):
+        return "it was made from other inputs"
     marks = file_marks(out)
     changed = (name for name, mark in record["outputs"].items() if marks.get(name) != mark)
     return next((f"its output {name} is changed or gone" for name in changed), None)
