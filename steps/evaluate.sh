@@ -18,5 +18,5 @@ if $cohort; then options+=(--cohort); fi
 while [ $# -gt 1 ]; do options+=(--system "$2" "$3") && shift 2; done
 withdraw_results
 mkdir -p "$exp/det/log"
-run_job "$exp/det/log/evaluate" evaluate --overwrite "$exp" "${options[@]}"
+run_job "$exp/det/log/evaluate" evaluate "$exp" "${options[@]}"
 cat "$exp/results.md"

@@ -80,6 +80,11 @@ def test_own_folders_without_domains_get_trials_and_the_plain_model(voices, own_
     ]
     assert rows[0]["eer"] < 30
 
+    step = ROOT / "steps/evaluate.sh", "--sets", "dev", tmp_path / "exp", "no-adapter", voices.backbone
+    assert "Scores are cosines" in run(*step, cwd=ROOT).stdout  # which replaces its own results
+    (tmp_path / "exp/results.md").write_text("mine")
+    assert run(*step, cwd=ROOT, check=False).returncode and (tmp_path / "exp/results.md").read_text() == "mine"
+
 
 def test_the_systems_that_are_asked_for_are_trained_on_a_cache(voices, own_data, tmp_path):
     write_generated("rooms", tmp_path / "rooms", 1, RATE)
