@@ -5,10 +5,12 @@ Run it as `benchmarks/run.sh dann`, with the paths below. Finished trials are no
 
 import argparse
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 import torch
 from matplotlib.figure import Figure
 from tabulate import tabulate
@@ -85,11 +87,21 @@ def search(exp: Path) -> tuple[Chosen, list[list[object]]]:
     return chosen, rows
 
 
+def planned(exp: Path) -> Iterator[tuple[str, Trial]]:
+    """For each row of the table, its name and what its trials share."""
+    base = Trial(exp, "test", "included", "telephone", START)
+    for target, budgets in MINUTES.items():
+        yield from ((target, base._replace(target=target, minutes=minutes)) for minutes in budgets)
+    yield "telephone, beside self-training", base._replace(self_training=True)
+    yield "telephone, segmentation-3.0", base._replace(model="large", minutes=3)
+
+
 def run_row(base: Trial, chosen: Chosen, seeds: int) -> Row:
     """With nothing to learn from, fine-tuning leaves the model as it is."""
     row = {START: [Trial(base.exp, base.split, base.model, base.target, START).measure()]}
     for system in SYSTEMS:
-        trials = [base._replace(system=system, seed=seed, settings=chosen[system]) for seed in range(seeds)]
+        settings = chosen[system] if base.model == "included" else chosen[system][1:]  # another keeps its own rate
+        trials = [base._replace(system=system, seed=seed, settings=settings) for seed in range(seeds)]
         idle = system == FINETUNE and not (base.minutes or base.self_training)
         row[system] = row[START] if idle else [trial.measure() for trial in trials]
     return row
@@ -108,17 +120,24 @@ def table(rows: Mapping[tuple[str, int], Row]) -> Iterator[list[object]]:
 
 
 def draw(path: Path, rows: Mapping[tuple[str, int], Row]) -> None:
-    """Lines join the means, and bands span the seeds."""
-    figure = Figure((3.4 * len(MINUTES), 5.4), layout="constrained")
-    for column, (target, budgets) in zip(figure.subplots(2, len(MINUTES)).T, MINUTES.items(), strict=True):
+    """Lines join the means, and bars span the seeds."""
+    curves = {target: own for target in MINUTES if (own := [minutes for name, minutes in rows if name == target])}
+    if not curves:
+        return
+    figure = Figure((9, 5.4), layout="constrained")
+    grid = figure.subplots(2, len(curves), squeeze=False, width_ratios=[len(own) + 1 for own in curves.values()])
+    for column, (target, budgets) in zip(grid.T, curves.items(), strict=True):
         for axes, domain in zip(column, ("target", "source"), strict=True):
-            places = range(len(budgets))
-            for system in SYSTEMS:
+            places = np.arange(len(budgets))
+            for offset, system in enumerate(SYSTEMS, -1):
                 seeds = [[der([run], domain) for run in rows[target, minutes][system]] for minutes in budgets]
-                axes.plot(places, list(map(mean, seeds)), marker="o", markersize=4, label=system)
-                axes.fill_between(places, list(map(min, seeds)), list(map(max, seeds)), alpha=0.15)
-            axes.axhline(der(rows[target, 0][START], domain), color="grey", linestyle=":", label=START)
-            axes.set(xticks=places, xticklabels=budgets, ylabel=f"DER on the {domain}, %")
+                means = np.array([mean(own) for own in seeds])
+                spans = np.abs(np.array([(min(own), max(own)) for own in seeds]).T - means)
+                axes.errorbar(places + 0.1 * offset, means, spans, marker="o", markersize=4, label=system)
+            axes.axhline(der(rows[target, budgets[0]][START], domain), color="grey", linestyle=":", label=START)
+            axes.set(
+                xlim=(-0.5, len(budgets) - 0.5), xticks=places, xticklabels=budgets, ylabel=f"DER on the {domain}, %"
+            )
         column[0].set_title(target)
         column[1].set_xlabel("Labelled minutes")
     figure.axes[0].legend(fontsize="small")
@@ -128,7 +147,8 @@ def draw(path: Path, rows: Mapping[tuple[str, int], Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks/run.sh dann", description=__doc__)
     parser.add_argument("--speech", type=Path, required=True, metavar="PATH", help="the source domain's speakers")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--only", default="", metavar="REGEX", help="of rows, such as 'far-field: 10'")
+    parser.add_argument("--seeds", type=int, default=3, help="the rows of self-training and segmentation-3.0 have one")
     parser.add_argument("--exp", type=Path, default=ROOT / "exp" / "dann", help="gets dann.md and dann.png")
     add_inputs(parser)
     args = parser.parse_args()
@@ -138,17 +158,12 @@ def main() -> None:
     make_targets(args, args.exp / "data", 1, with_test=True)
     make_source(args, args.exp)
     chosen, tried = search(args.exp)
-    base = Trial(args.exp, "test", "included", SEARCH_TARGET, START)
     rows = {
-        (target, minutes): run_row(base._replace(target=target, minutes=minutes), chosen, args.seeds)
-        for target, budgets in MINUTES.items()
-        for minutes in budgets
+        (name, trial.minutes): run_row(trial, chosen, args.seeds if name in MINUTES else 1)
+        for name, trial in planned(args.exp)
+        if re.search(args.only, f"{name}: {trial.minutes}")
     }
     draw(args.exp / "dann.png", rows)
-    # One seed each. segmentation-3.0 has the rate that it comes with, and the included model's adversary.
-    for_large = {system: settings[1:] for system, settings in chosen.items()}
-    rows["telephone, beside self-training", 0] = run_row(base._replace(self_training=True), chosen, 1)
-    rows["telephone, segmentation-3.0", 3] = run_row(base._replace(model="large", minutes=3), for_large, 1)
     tables = [tabulate(each, "firstrow", "github", disable_numparse=True) for each in (table(rows), tried)]
     write_text(
         args.exp / "dann.md", text := "\n\n".join([f"Three figures are of {' / '.join(SYSTEMS)}.", *tables]) + "\n"
