@@ -140,7 +140,7 @@ def draw(path: Path, rows: Mapping[tuple[str, int], Row]) -> None:
             )
         column[0].set_title(target)
         column[1].set_xlabel("Labelled minutes")
-    figure.axes[0].legend(fontsize="small")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(SYSTEMS) + 1)
     figure.savefig(path, dpi=100)
 
 
