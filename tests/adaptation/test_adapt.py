@@ -119,9 +119,9 @@ def test_rttm_and_audacity_labels_are_learnt_alike(calls, tmp_path):
 def test_a_student_that_is_taught_without_labels_is_truly_better_and_is_kept(calls, tmp_path):
     """The student begins as the included model with outputs so low that it misses much of the speech."""
     network, saved = load_model(pretrained.DIARIZATION)
-    network.head.bias.data -= 6
+    network.head.bias.data -= 4
     save_with_embedding(tmp_path / "poor", network, saved, pretrained.EMBEDDING)
-    settings = [BRIEF, "adaptation={steps_per_epoch: 8, learning_rate: 0.002}"]
+    settings = [BRIEF, "adaptation={steps_per_epoch: 16, learning_rate: 0.001}"]
     out, student = str(tmp_path / "out"), str(tmp_path / "poor")
     report = crossdiar.adapt(str(calls), out, model="included", student=student, settings=settings)
     assert report.passed and report.kept == "student" and "teacher" in [each.name for each in report.standings]
