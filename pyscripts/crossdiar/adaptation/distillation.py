@@ -102,9 +102,9 @@ class _Objective(Objective):
         return []
 
     def forward(self, part: _Part) -> Sums:
-        features, network = self.fbank(mix(part.inputs, self.device)), self.model.network
+        features = self.fbank(mix(part.inputs, self.device))
         with self.autocast():
-            embeddings = network(network.normalize(features), domains=self.model.domains(features))
+            embeddings = self.model.network.whitenings(self.model.embed_chunks(features))
         ours, teachers = F.normalize(embeddings.float()), self.here(part.labels)
         nothing = torch.zeros((), device=self.device)
         return Sums((ours @ ours.T - teachers @ teachers.T).square().mean(1).sum(), nothing, nothing)
