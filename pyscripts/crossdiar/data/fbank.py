@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from crossdiar.compute import Array, library_of, likes_big_batches
 from crossdiar.config import FeatureConfig
@@ -20,7 +20,7 @@ NATS_PER_DB = float(np.log(10)) / 10
 PREEMPHASIS = 0.97
 LOWEST_HZ = 20
 _LEAST_ENERGY = float(np.finfo(np.float32).eps)
-_CPU_BLOCK_FRAMES = 1024  # a block's frames and spectra then stay in the cache
+_CPU_BLOCK_SAMPLES = 96 << 10  # of a block's padded frames, which then stay in the cache with their spectra
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 1 << 17, 1 << 22  # samples
 
 
@@ -37,7 +37,7 @@ class Fbank:
         self.fft_size = 1 << (self.length - 1).bit_length()
         window = np.hamming(self.length) if hamming else np.hanning(self.length) ** 0.85  # Povey's
         # It makes up for the scale of the orthonormal FFT, which alone numpy computes in float32.
-        self._window = (window * INT16_SCALE * self.fft_size**0.5).astype(np.float32)
+        self._window = np.pad(window * INT16_SCALE * self.fft_size**0.5, (0, self.fft_size - self.length)).astype("f4")
         self.mel_weights = _mel_weights(config, self.fft_size)  # (FFT bins, bins)
         self._constants: dict[object, tuple[Array, Array]] = {}
 
@@ -84,7 +84,9 @@ class Fbank:
         xp, like = library_of(audio), {"dtype": audio.dtype, "device": audio.device}
         frames = (audio.shape[1] - self.length) // self.shift + 1
         features = xp.empty((len(audio), frames, self.config.num_bins), **like)
-        rows, step = (len(audio), 1 << 16) if likes_big_batches(audio.device) else (1, _CPU_BLOCK_FRAMES)
+        rows, step = (
+            (len(audio), 1 << 16) if likes_big_batches(audio.device) else (1, _CPU_BLOCK_SAMPLES // self.fft_size)
+        )
         rows = min(max(rows, step // frames), len(audio))
         padded_frames = xp.zeros((rows, min(step, frames), self.fft_size), **like)
         for row in range(0, len(audio), rows):
@@ -100,27 +102,29 @@ class Fbank:
         # Kaldi removes each frame's mean and then pre-emphasises it. Both are linear and the window starts near zero,
         # so the signal can be pre-emphasised once, and what is left of the mean taken off afterwards.
         emphasised = audio[:, 1:] - PREEMPHASIS * audio[:, :-1]
-        rest = (1 - PREEMPHASIS) * self._frames(audio, self.length).mean(2)[:, :, None]
-        frames = xp.subtract(self._frames(emphasised, self.length - 1), rest, out=padded_frames[..., 1 : self.length])
-        frames *= window[1:]
+        rest = (1 - PREEMPHASIS) / self.length * xp.einsum("ift->if", self._frames(audio, self.length))[:, :, None]
+        xp.subtract(self._frames(emphasised, self.length - 1), rest, out=padded_frames[..., 1 : self.length])
+        padded_frames *= window
         squares = xp.fft.rfft(padded_frames, norm="ortho").view(audio.dtype)  # real and imaginary parts by turns
         squares *= squares
         powers = (squares[..., ::2] + squares[..., 1::2]).reshape(-1, self.fft_size // 2 + 1)
-        features[:] = xp.log((powers @ mel_weights).clip(min=_LEAST_ENERGY)).reshape(features.shape)
+        energies = (mel_weights @ powers.T).clip(min=_LEAST_ENERGY)  # (bins, frames)
+        features[:] = xp.log(energies, out=energies).T.reshape(features.shape)
 
     def _frames(self, audio: Array, length: int) -> Array:
         """(items, samples) -> a view, (items, frames, length)."""
         if isinstance(audio, np.ndarray):
-            return sliding_window_view(audio, length, axis=1)[:, :: self.shift]
+            shape, (row, sample) = (len(audio), (audio.shape[1] - length) // self.shift + 1, length), audio.strides
+            return as_strided(audio, shape, (row, self.shift * sample, sample))
         return audio.unfold(1, length, self.shift)
 
     def _constants_for(self, audio: Array) -> tuple[Array, Array]:
         """The window and the mel weights, in the audio's library and on its device."""
         if audio.device not in self._constants:
             if isinstance(audio, np.ndarray):  # a dense product would wake BLAS's threads, which crowd out the caller's
-                self._constants[audio.device] = self._window, scipy.sparse.csr_array(self.mel_weights)
+                self._constants[audio.device] = self._window, scipy.sparse.csr_array(self.mel_weights.T)
             else:
-                self._constants[audio.device] = audio.new_tensor(self._window), audio.new_tensor(self.mel_weights)
+                self._constants[audio.device] = audio.new_tensor(self._window), audio.new_tensor(self.mel_weights.T)
         return self._constants[audio.device]
 
 
