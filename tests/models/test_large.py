@@ -39,6 +39,14 @@ def test_pyannet_equals_its_onnx_file(seconds):
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
+@torch.inference_mode()
+def test_windows_that_share_their_filtering_equal_windows_alone():
+    signal, network = torch.from_numpy(speech(6)) * torch.linspace(1, 0.01, 96000) + 0.01, load_large_segmenter()
+    firsts, length = [0, 100 * pyannet.FRAME_SAMPLES, 221 * pyannet.FRAME_SAMPLES], 32000
+    alone = network.bands(torch.stack([signal[first : first + length] for first in firsts]))
+    np.testing.assert_allclose(network.bands(signal[None], firsts, length), alone, atol=2e-3)
+
+
 @pytest.mark.parametrize("seconds", [1.5, 5.05])
 @torch.inference_mode()
 def test_campplus_equals_the_peers_less_its_last_relu(seconds):

@@ -16,6 +16,13 @@ BLOCKS = ((12, 1), (24, 2), (16, 2))  # the layers and the dilation of each
 CONTEXT_FRAMES = 100  # of a stretch whose mean steers the masks
 
 
+def _relu(values: Tensor) -> Tensor:
+    """In place. A float has the sign of its bits as an integer, and a CPU clamps those five times as fast."""
+    if values.dtype != torch.bfloat16 or values.requires_grad:
+        return values.relu_()
+    return values.view(torch.int16).clamp_min_(0).view(values.dtype)
+
+
 class _Convolution(nn.Module):
     def __init__(self, inputs: int, size: int = 3, bin_stride: int = 1) -> None:
         super().__init__()
@@ -32,8 +39,8 @@ class _Residual(nn.Module):
         self.shortcut = _Convolution(MAPS, 1, bin_stride) if bin_stride > 1 else None
 
     def forward(self, maps: Tensor, lengths: Tensor | None) -> Tensor:
-        hidden = self.second(self.first(maps, lengths).relu_(), lengths)
-        return hidden.add_(self.shortcut(maps, None) if self.shortcut else maps).relu_()
+        hidden = self.second(_relu(self.first(maps, lengths)), lengths)
+        return _relu(hidden.add_(self.shortcut(maps, None) if self.shortcut else maps))
 
 
 class _DenseLayer(nn.Module):
@@ -48,7 +55,7 @@ class _DenseLayer(nn.Module):
         self.squeeze, self.excite = nn.Linear(BOTTLENECK, BOTTLENECK // 2), nn.Linear(BOTTLENECK // 2, GROWTH)
 
     def forward(self, frames: Tensor, lengths: Tensor | None, context: Tensor) -> Tensor:
-        hidden = without_padding(self.bottleneck_norm(self.bottleneck(self.norm(frames).relu_())).relu_(), lengths)
+        hidden = without_padding(_relu(self.bottleneck_norm(self.bottleneck(_relu(self.norm(frames))))), lengths)
         before, now, after = self.taps(hidden).chunk(3, dim=2)
         outputs = now.clone()
         outputs[:, self.dilation :] += before[:, : -self.dilation]
@@ -71,7 +78,7 @@ class _DenseBlock(nn.Module):
     def forward(self, frames: Tensor, lengths: Tensor | None, context: Tensor) -> Tensor:
         for layer in self.layers:
             frames = torch.cat([frames, layer(frames, lengths, context).to(frames.dtype)], dim=2)
-        return self.transit(self.norm(frames).relu_())
+        return self.transit(_relu(self.norm(frames)))
 
 
 def _context_weights(frames: Tensor, lengths: Tensor | None) -> Tensor:
@@ -102,10 +109,10 @@ class CamPlusPlus(Backbone):
 
     def front(self, features: Tensor, lengths: Tensor | None) -> Tensor:
         """(batch, frames, bins) -> (batch, frames, bins / 8, MAPS)."""
-        maps = self.stem(FEATURE_SPREAD * features[..., None], lengths).relu_()  # its weights expect unscaled Fbank
+        maps = _relu(self.stem(FEATURE_SPREAD * features[..., None], lengths))  # its weights expect unscaled Fbank
         for residual in self.residuals:
             maps = residual(maps, lengths)
-        return self.neck(maps, lengths).relu_()
+        return _relu(self.neck(maps, lengths))
 
     def rest(self, features: Tensor, lengths: Tensor | None, between: Between) -> Tensor:
         maps = without_padding(between(0, features), lengths)
@@ -113,7 +120,7 @@ class CamPlusPlus(Backbone):
         context = _context_weights(frames, lengths)
         for place, block in enumerate(self.blocks, 1):
             frames = between(place, block(frames, lengths, context))
-        return self.norm(frames).relu_()
+        return _relu(self.norm(frames))
 
 
 # How the names of 3D-Speaker's checkpoint become ours, in order.

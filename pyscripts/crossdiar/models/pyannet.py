@@ -1,6 +1,7 @@
 """PyanNet (Bredin and Laurent 2021), the network of pyannote's segmentation-3.0, for the weights of its ONNX file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ FRAME_SAMPLES, REACH_SAMPLES = 270, 991  # from one output frame to the next, an
 # Its classes are the sets of speakers who may talk at once (Plaquet and Bredin 2023): (classes, local speakers).
 POWERSET = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
 _FILTERS, _TAPS, _STRIDE = 80, 251, 10  # of the first convolution
+_POOL = 3  # steps, of which each convolution keeps the largest
 
 
 class PyanNet(nn.Module):
@@ -47,28 +49,61 @@ class PyanNet(nn.Module):
     def hidden_matrices(self) -> list[Tensor]:
         return [weights for weights in self.lstm.parameters() if weights.ndim == 2]
 
-    def encode(self, samples: Tensor) -> Tensor:
-        """(windows, samples) -> (windows, frames, embedding size)."""
-        with torch.autocast(samples.device.type, enabled=False):  # bfloat16 would bury the quiet bands in rounding
-            levelled = self.level(samples[:, None])
-            steps = F.pad(levelled, (0, _STRIDE - 1)).unfold(2, _STRIDE, _STRIDE)  # (windows, 1, steps, stride)
-            maps = self._pool(0, self.bandpass(steps.permute(0, 3, 1, 2)).abs())
+    def bands(self, signals: Tensor, firsts: Sequence[int] = (0,), length: int | None = None) -> Tensor:
+        """The layers that never learn, on the windows that start at `firsts`, which are multiples of a frame.
+
+        (signals, samples) -> (signals x windows, steps, filters). By default a window is a whole signal.
+
+        PyanNet levels a window, filters it, and keeps the largest magnitude of each three steps. The filters are
+        linear, so here they go once over the whole signal, and each window levels the extremes that they give.
+        """
+        length, windows = length or signals.shape[1], []
+        steps, filter_sums = ((length - _TAPS) // _STRIDE + 1) // _POOL, self.bandpass.weight.sum((1, 2, 3))
+        with torch.autocast(signals.device.type, enabled=False):  # bfloat16 would bury the quiet bands in rounding
+            signals = signals - signals.mean(1, keepdim=True)
+            middles, reaches = self._ranges(signals)
+            for first in firsts:
+                samples = signals[:, None, first : first + length]
+                mean = samples.mean(2, keepdim=True)
+                variance = (samples - mean).square_().mean(2, keepdim=True)
+                gain = self.level.weight * (variance + self.level.eps).rsqrt()
+                offsets, own = (self.level.bias - gain * mean) * filter_sums, first // (_STRIDE * _POOL)
+                largest = torch.addcmul(offsets, middles[:, own : own + steps], gain).abs_()
+                windows.append(self._activate(0, largest.addcmul_(reaches[:, own : own + steps], gain.abs())))
+        return torch.stack(windows, 1).flatten(0, 1)
+
+    def encode(self, bands: Tensor) -> Tensor:
+        """(windows, steps, filters) -> (windows, frames, embedding size)."""
         for number, convolution in enumerate(self.convolutions, 1):
-            maps = self._pool(number, convolution(maps))
-        return self._adapt(1, self.lstm(self._adapt(0, maps[:, :, 0].mT))[0])
+            outputs = convolution(bands[:, None].permute(0, 3, 1, 2))[:, :, 0].mT
+            bands = self._activate(number, reduce(torch.maximum, _pools(outputs)))
+        return self._adapt(1, self.lstm(self._adapt(0, bands))[0])
 
     def classify(self, frames: Tensor) -> Tensor:
         return self.head(frames).float().log_softmax(2)
 
     def forward(self, samples: Tensor) -> Tensor:
         """(windows, samples) -> the log-probability of each class, (windows, frames, classes)."""
-        return self.classify(self.encode(samples))
+        return self.classify(self.encode(self.bands(samples)))
 
     def _adapt(self, place: int, frames: Tensor) -> Tensor:
         return self.adapters[place](frames, frames.new_zeros(1, dtype=torch.long)) if self.adapters else frames
 
-    def _pool(self, number: int, maps: Tensor) -> Tensor:
-        return F.leaky_relu(self.norms[number](F.max_pool2d(maps, (1, 3))))
+    def _ranges(self, signals: Tensor) -> tuple[Tensor, Tensor]:
+        """The middle and the half width of what each filter gives in each pool, both (signals, pools, filters)."""
+        steps = F.pad(signals, (0, _STRIDE - 1)).unfold(1, _STRIDE, _STRIDE)[:, None]  # (signals, 1, steps, stride)
+        pools = _pools(self.bandpass(steps.permute(0, 3, 1, 2))[:, :, 0].mT)
+        highest, lowest = reduce(torch.maximum, pools), reduce(torch.minimum, pools)
+        middles = lowest.lerp_(highest, 0.5)
+        return middles, highest.sub_(middles)
+
+    def _activate(self, number: int, steps: Tensor) -> Tensor:
+        return F.leaky_relu(self.norms[number](steps[:, None].permute(0, 3, 1, 2)))[:, :, 0].mT
+
+
+def _pools(steps: Tensor) -> tuple[Tensor, ...]:
+    """(items, steps, channels) -> the first, second and third step of each pool. `max_pool2d` is far slower."""
+    return steps[:, : steps.shape[1] // _POOL * _POOL].unflatten(1, (-1, _POOL)).unbind(2)
 
 
 def from_onnx(initializers: Mapping[str, np.ndarray]) -> dict[str, Tensor]:

@@ -45,15 +45,17 @@ class PyanNetSegmenter:
     fbank: Fbank | None = None
 
     def __init__(self, network: pyannet.PyanNet, device: str) -> None:
-        self.run, self.device = in_torch(network.to(device).eval(), device), device
+        self.network, self.device = network.to(device).eval(), device
+        self.run = in_torch(lambda bands: network.classify(network.encode(bands)), device)
 
+    @torch.inference_mode()
     def __call__(self, block: Block) -> Segmentation:
         windows, overhang = block.windows, pyannet.REACH_SAMPLES - pyannet.FRAME_SAMPLES
         length = max(windows.frames, 2) * pyannet.FRAME_SAMPLES + overhang  # its normalisation needs two frames
         # A frame reaches past its own samples on both sides, so half the overhang in front centres it on them.
         samples = F.pad(torch.from_numpy(block.samples(self.sample_rate)), (overhang // 2, length)).to(self.device)
         firsts = (windows.starts - windows.starts[0]) * pyannet.FRAME_SAMPLES
-        classes = self.run(torch.stack([samples[first : first + length] for first in firsts]))
+        classes = self.run(self.network.bands(samples[None, : firsts[-1] + length], firsts.tolist(), length))
         return Segmentation(windows, np.exp(classes[:, : windows.frames]) @ pyannet.POWERSET)
 
 

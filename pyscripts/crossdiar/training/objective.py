@@ -144,8 +144,9 @@ class PowersetObjective(SegmenterObjective[PyanNet]):
         valid = None
         if part.lengths is not None:
             valid = valid_frames(self.here(part.lengths) * self.network.frame_rate / self.fbank.frame_rate, frames)
+        bands = self.network.bands(samples[:, : frames * pyannet.FRAME_SAMPLES + overhang])
         with self.autocast():
-            return self.network.encode(samples[:, : frames * pyannet.FRAME_SAMPLES + overhang]), valid
+            return self.network.encode(bands), valid
 
     def loss(self, frames: Tensor, valid: Tensor | None, labels: Tensor, weights: Tensor) -> Tensor:
         with self.autocast():
