@@ -6,16 +6,17 @@ from torch import Tensor, nn
 
 from crossdiar.config import ModelConfig
 from crossdiar.models.dropout import Dropout
+from crossdiar.models.linear import Linear
 
 
 class FeedForward(nn.Sequential):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(
             nn.LayerNorm(config.width),
-            nn.Linear(config.width, config.feed_forward),
+            Linear(config.width, config.feed_forward),
             nn.SiLU(),
             Dropout(config.dropout),
-            nn.Linear(config.feed_forward, config.width),
+            Linear(config.feed_forward, config.width),
         )
 
 
@@ -26,8 +27,8 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.heads = config.heads
         self.norm = nn.LayerNorm(config.width) if normalized else nn.Identity()
-        self.project_in = nn.Linear(config.width, 3 * config.width)
-        self.project_out = nn.Linear(config.width, config.width)
+        self.project_in = Linear(config.width, 3 * config.width)
+        self.project_out = Linear(config.width, config.width)
 
     def forward(self, frames: Tensor, valid: Tensor | None) -> Tensor:
         projected = self.project_in(self.norm(frames)).unflatten(2, (3, self.heads, -1))
@@ -55,11 +56,11 @@ class Convolution(nn.Module):
         super().__init__()
         width, kernel = config.width, config.kernel
         self.norm_in = nn.LayerNorm(width)
-        self.project_in = nn.Linear(width, 2 * width)
+        self.project_in = Linear(width, 2 * width)
         # As a tall 2-D kernel over channels-last frames it needs no copy, and has a fast backward pass on CPUs.
         self.depthwise = nn.Conv2d(width, width, (kernel, 1), padding=(kernel // 2, 0), groups=width)
         self.norm_out = nn.LayerNorm(width)
-        self.project_out = nn.Linear(width, width)
+        self.project_out = Linear(width, width)
 
     def forward(self, frames: Tensor, valid: Tensor | None) -> Tensor:
         gated = F.glu(self.project_in(self.norm_in(frames)))

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from crossdiar.compute import product_dtype
 from crossdiar.models.frames import SUBSAMPLING
+from crossdiar.models.linear import Linear, mix_channels
 
 Count = TypeVar("Count", int, Tensor)
 
@@ -45,7 +46,7 @@ class Subsampler(nn.Module):
         self.depthwise_first = depthwise_first
         self.first = SeparableConv(1, channels, 3, (2, 2), depthwise_first)
         self.second = SeparableConv(channels, channels, 7, (5, 2), depthwise_first)
-        self.project = nn.Linear(channels * num_bins // 4, width)
+        self.project = Linear(channels * num_bins // 4, width)
         # tap_of_bin[k, i, o] is 1 where tap k of the second kernel joins input bin i to output bin o.
         taps, inputs, outputs = torch.arange(7), torch.arange(num_bins // 2), torch.arange(num_bins // 4)
         joined = inputs[:, None] == 2 * outputs + taps[:, None, None] - 3
@@ -62,9 +63,9 @@ class Subsampler(nn.Module):
         if torch.compiler.is_exporting():
             return self._by_convolutions(F.pad(features, (0, 0, 0, outputs * SUBSAMPLING - frames)), kernels)
         kernels = torch.cat([kernels, first.bias[:, None]], dim=1)
-        hidden = (kernels @ _patches(features, lengths, outputs)).relu_()
+        hidden = mix_channels(kernels, _patches(features, lengths, outputs)).relu_()
         if not self.depthwise_first:
-            hidden = second.pointwise.weight.flatten(1) @ hidden
+            hidden = mix_channels(second.pointwise.weight.flatten(1), hidden)
 
         # An output sees its own five rows and the first two of the next five. Along frequency, the kernel is a band
         # matrix; those of the two parts are stacked, so that one product serves both.
