@@ -191,7 +191,7 @@ def test_joined_files_give_both_speakers(ending, diarize):
     assert_turns(diarize(joined(f"x.{ending}", *parts)))
 
 
-@pytest.mark.parametrize("ending", ["wav", "aiff", "mp3", "aac", "ogg", "ts", "m4a", "w64", "caf", "flac"])
+@pytest.mark.parametrize("ending", ["wav", "aiff", "mp3", "aac", "ogg", "ts", "m4a", "w64", "caf", "flac", "wv"])
 def test_three_joined_files_whose_rates_and_channels_differ(ending, tmp_path):
     forms = [("A.wav", 48000, 1), ("A.wav", 44100, 2), ("B.wav", 32000, 1)]
     parts = [ffmpeg("-i", file, "-ar", rate, "-ac", count, f"{rate}.{ending}") for file, rate, count in forms]

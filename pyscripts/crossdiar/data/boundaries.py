@@ -7,9 +7,13 @@ from typing import BinaryIO
 SIGNATURE_BYTES = 12
 _W64, _CAF, _ASF = b"riff\x2e\x91\xcf\x11\xa5\xd6\x28\xdb", b"caff\0\1\0\0", b"\x30\x26\xb2\x75\x8e\x66\xcf\x11"
 _FLAC = b"fLaC\0\0\0\x22"  # with the header of the block that always comes first
+# A WavPack block whose first sample is number 0, and whose flags mark it as that of the first channels.
+_WAVPACK = re.compile(rb"wvpk.{12}\0{4}.{5}[\x08-\x0f\x18-\x1f\x88-\x8f\x98-\x9f]", re.DOTALL)
+_STARTS = [*(re.compile(re.escape(each)) for each in (_W64, _CAF, _ASF, _FLAC)), _WAVPACK]
+_LONGEST_START = 26  # bytes
 # Samples would hardly start so by chance: WAV, AIFF, SPHERE, Ogg, FLAC, Matroska, a tagged MP3, MP4, Sun, AMR.
 SIGNATURE = re.compile(
-    rb"RIF[FX]....WAVE|RF64|FORM....AIF|NIST_1A|OggS|fLaC|\x1aE\xdf\xa3|ID3[\2-\4]\0|....ftyp|\.snd|#!AMR|"
+    rb"RIF[FX]....WAVE|RF64|FORM....AIF|NIST_1A|OggS|fLaC|\x1aE\xdf\xa3|ID3[\2-\4]\0|....ftyp|\.snd|#!AMR|wvpk|"
     + b"|".join(map(re.escape, (_W64, _CAF, _ASF))),
     re.DOTALL,
 )
@@ -19,11 +23,10 @@ _LARGEST_OGG_PAGE, _OGG_HEADER_BYTES, _END_OF_STREAM = 65307, 27, 4
 
 def first_file_size(file: BinaryIO) -> int | None:
     """In bytes, if another file has been joined on to one of a format in which FFmpeg does not read past a join."""
-    opening = file.read(SIGNATURE_BYTES)
+    opening = file.read(_LONGEST_START)
     if opening[4:8] == b"ftyp":
         return _after_boxes(file, int.from_bytes(opening[:4]))
-    signature = next(filter(opening.startswith, (_W64, _CAF, _ASF, _FLAC)), None)
-    return _find_again(file, signature) if signature else None
+    return next((_find_again(file, start) for start in _STARTS if start.match(opening)), None)
 
 
 def _after_boxes(file: BinaryIO, place: int) -> int | None:
@@ -40,11 +43,11 @@ def _after_boxes(file: BinaryIO, place: int) -> int | None:
     return None
 
 
-def _find_again(file: BinaryIO, signature: bytes) -> int | None:
+def _find_again(file: BinaryIO, start: re.Pattern[bytes]) -> int | None:
     for first in range(1, file.seek(0, os.SEEK_END), _SEARCH_BYTES):
         file.seek(first)
-        if (place := file.read(_SEARCH_BYTES + len(signature)).find(signature)) >= 0:
-            return first + place
+        if found := start.search(file.read(_SEARCH_BYTES + _LONGEST_START)):
+            return first + found.start()
     return None
 
 
