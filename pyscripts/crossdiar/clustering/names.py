@@ -22,7 +22,7 @@ class Line(NamedTuple):
     """How an embedding fares on a telephone line. The defaults are the TDNN's, which fares badly."""
 
     same_cosine: float = 0.65  # speech that a line moves less than this was on one already
-    doubt: float = 0.25  # what a score loses there
+    doubt: float = 0.35  # what a score loses there
 
 
 class People(NamedTuple):
