@@ -8,6 +8,7 @@ help_message="usage: $0 [options] RECIPE [the recipe's options]
   RECIPE is custom, callhome or another folder of egs/. In its options, {n} stands for the number of speakers: 2, then 3.
   --stage N, --stop-stage N   0 data, 1 pre-training, 2 search on the dev set, 3 adaptation and diarization, 4 tables
   --systems DIR               the baselines' configs and the search: conf/tables/small or, for callhome, conf/tables/paper
+  --baselines false           train BSAC-EEND alone, in about two thirds of the time
   --seeds N                   of fine-tuning, DANN and its control with lambda 0 (3)
   --jobs N                    systems at work side by side; by default one a core, and on a cluster all
   --dscore DIR                a checkout of dscore, to score with too; default: DSCORE in path.sh
@@ -15,7 +16,7 @@ help_message="usage: $0 [options] RECIPE [the recipe's options]
 egs/tables/README.md has the details."
 
 stage=0 stop_stage=4 _last_stage=4 exp=$root/exp/tables
-systems='' dscore='' seeds=3 jobs='' nj='' num_procs=1 num_nodes=1
+systems='' baselines=true dscore='' seeds=3 jobs='' nj='' num_procs=1 num_nodes=1
 _paths=(exp systems dscore) _caller=$PWD
 . "$root/cmd.sh"
 . "$root/utils/parse_options.sh"
@@ -36,7 +37,7 @@ if [[ ${train_cmd:-$cmd} == *run.pl* ]]; then
   export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$((nj > jobs ? nj / jobs : 1))}
 fi
 : "${jobs:=1000}"
-banks=$exp/banks
+banks=$exp/banks alone=''
 
 # prepare SPEAKERS: the recipe's own stages 0 to 2, with SC. They read the user's paths from where the user stood.
 prepare() {
@@ -107,11 +108,11 @@ for count in 2 3; do
 done
 
 enter_stage 1 "pre-train every model"
-in_background train_xvectors
 for run in "$exp/spk2" "$exp/spk3"; do
-  in_background pretrain sc bsac
-  for model in bsac eda cb sa xvector; do in_background pretrain sm $model; done
+  for simulation in sc sm; do in_background pretrain $simulation bsac; done
+  if $baselines; then for model in eda cb sa xvector; do in_background pretrain sm $model; done; fi
 done
+if $baselines; then in_background train_xvectors; fi
 wait_for_all
 
 enter_stage 2 "search for each method's settings, on the two-speaker dev set"
@@ -136,8 +137,10 @@ done
 enter_stage 3 "adapt, tune on the dev sets, and diarize"
 for count in 2 3; do
   run=$exp/spk$count
-  for model in sa cb eda; do in_background system "sm-$model-finetune" sm $model finetune; done
-  in_background system sm-xvector-finetune sm xvector finetune linking.num_speakers=$count
+  if $baselines; then
+    for model in sa cb eda; do in_background system "sm-$model-finetune" sm $model finetune; done
+    in_background system sm-xvector-finetune sm xvector finetune linking.num_speakers=$count
+  fi
   for simulation in sm sc; do
     for method in pretrain unlabelled; do in_background system "$simulation-bsac-$method" $simulation bsac $method; done
     for ((seed = 1; seed <= seeds; seed++)); do
@@ -156,5 +159,6 @@ enter_stage 4 "look into the encoder, and make the tables"
 run=$exp/spk2
 read -r set <"$run/conf/test_sets"
 step probe "$run/fbank/source-dev" "$run/fbank/$set" "$run"/models/sc-bsac-{pretrain,finetune-1,control-1,dann-1,unlabelled} "$exp/probe"
-crossdiar tables --overwrite --seeds "$seeds" ${dscore:+--dscore "$dscore"} "$exp"
+$baselines || alone=--no-baselines
+crossdiar tables --overwrite --seeds "$seeds" ${alone:+"$alone"} ${dscore:+--dscore "$dscore"} "$exp"
 printf '\nTables: %s\n' "$exp/results.md" >&2

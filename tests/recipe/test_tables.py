@@ -4,6 +4,7 @@ import json
 import shutil
 
 from crossdiar.models.folder import read_config
+from crossdiar.scoring.report.tables import write_tables
 from recipe_support import run_with_jobs_here
 from toys import TINY_YAML, write_speakers
 from writing_support import assert_keeps_the_rule
@@ -62,6 +63,12 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     assert (home / "exp/results.tex").read_text().count(r"\begin{tabular}") == 7
     assert len((home / "exp/results.csv").read_text().splitlines()) == 1 + len(rows)
 
+    for folder in (home / "exp").glob("spk?/*/sm-*"):
+        if "bsac" not in folder.name:
+            folder.rename(folder.with_name(f"unused-{folder.name}"))
+    alone = write_tables(home / "exp", 1, with_baselines=False)
+    assert "EDA" not in alone and "After SM, DANN beats fine-tuning" in alone and "Statistics beats the mean" in alone
+
     for name in "results.md", "results.json", "results.csv", "results.tex":
         (home / "exp" / name).unlink()
-    assert_keeps_the_rule(["tables", home / "exp", "--seeds", 1], home / "exp", capsys)
+    assert_keeps_the_rule(["tables", home / "exp", "--seeds", 1, "--no-baselines"], home / "exp", capsys)

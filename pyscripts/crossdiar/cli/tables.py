@@ -19,10 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="how many runs fine-tuning and DANN each have (%(default)s)",
     )
+    add("--no-baselines", action="store_true", help="the run has BSAC-EEND alone")
     add("--dscore", type=Path, metavar="CHECKOUT", help="run dscore too, and fail unless it agrees")
 
 
 def run(args: Namespace) -> None:
     with all_or_none():
-        text = write_tables(args.exp, args.seeds, args.dscore)
+        text = write_tables(args.exp, args.seeds, args.dscore, not args.no_baselines)
     print(text)

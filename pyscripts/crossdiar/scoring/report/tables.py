@@ -50,23 +50,23 @@ class Table(NamedTuple):
         return tabulate(self.lines, self.headings, "github", disable_numparse=True) + self.below
 
 
-def write_tables(exp: Path, seeds: int, dscore: Path | None = None) -> str:
+def write_tables(exp: Path, seeds: int, dscore: Path | None = None, with_baselines: bool = True) -> str:
     """With a checkout of `dscore`, each cell has that scorer's DER too."""
     runs = {count: exp / f"spk{count}" for count in SPEAKERS}
     columns = [Column(run, count, name, seeds) for count, run in runs.items() for name in _test_sets(run)]
-    after_sm = {ONE_SPEAKER: "one speaker"} | {
-        f"sm-{key}-finetune": f"{name}, fine-tuned" for key, name in BASELINES.items()
-    }
+    after_sm = {ONE_SPEAKER: "one speaker"}
+    after_sm |= {f"sm-{key}-finetune": f"{name}, fine-tuned" for key, name in BASELINES.items() if with_baselines}
     after_sm |= {f"sm-bsac-{method}": name for method, name in METHODS.items()}
     after_sc = {f"sc-bsac-{method}": name for method, name in METHODS.items()}
+    counting, systems = _counting(columns) if with_baselines else "", after_sm | after_sc
     rows: list[Row] = []
     ders, for_three = partial(_der_table, rows=rows, dscore=dscore), [each for each in columns if each.speakers == 3]
     tables = {
         "Data": Table(["Set", "Recordings", "Hours", "Overlap, % of speech"], list(_data_rows(runs))),
-        "After SM": ders(columns, after_sm, _sizes(columns[0], after_sm))._replace(below=_counting(columns)),
+        "After SM": ders(columns, after_sm, _sizes(columns[0], after_sm))._replace(below=counting),
         "After SC": ders(columns, after_sc, {}),
         "Pooling": ders(for_three, POOLINGS, _costs(runs[3])),
-        "The paper's findings": _findings(columns)._replace(below=_learning(columns, after_sm | after_sc)),
+        "The paper's findings": _findings(columns, {*systems, *POOLINGS})._replace(below=_learning(columns, systems)),
         "The encoder": _probe(exp / "probe"),
         "The search, on the two-speaker dev set after SC": _search(runs[2]),
     }
@@ -176,12 +176,12 @@ def _data_rows(runs: Mapping[int, Path]) -> Iterator[list[str]]:
             yield [title, f"{len(folder.audio):,}", f"{hours:.1f}", f"{100 * overlap:.1f}"]
 
 
-def _findings(columns: Sequence[Column]) -> Table:
+def _findings(columns: Sequence[Column], systems: set[str]) -> Table:
     lines = [
         [finding.claim, _heading(column), finding.verdict(column)]
         for finding in FINDINGS
         for column in columns
-        if column.speakers == finding.speakers
+        if column.speakers == finding.speakers and systems >= {finding.better, *finding.worse}
     ]
     return Table(["Finding", "Set", "Here"], lines)
 
