@@ -15,7 +15,10 @@ from tabulate import tabulate
 from benchmarks.harness import ROOT, Comparison
 from crossdiar.core.files import write_text
 
-JOBS = ("diarization", "verification", "scoring", "simulation", "training", "scale", "growth", "twins", "who_said_what")
+JOBS = (
+    *("diarization", "verification", "scoring", "simulation", "training"),
+    *("adapting", "scale", "growth", "twins", "who_said_what"),
+)
 
 
 def _hardware(device: str) -> dict[str, object]:

@@ -27,7 +27,7 @@ SIX_HOURS_LIMIT_MEGABYTES = 1500
 
 
 def measure(work: Path, device: str) -> list[Comparison]:
-    samples, turns = _talk(seconds=600)
+    samples, turns = synthetic_talk(seconds=600)
     minute, hour, six_hours = (_looped(work / f"{minutes}.wav", samples, minutes) for minutes in (1, 60, 360))
     m4a, senko = _as_m4a(hour), peer_diarizer("senko")
     output_of(*senko, minute)  # it compiles on its first run, and keeps the result
@@ -69,7 +69,7 @@ def measure(work: Path, device: str) -> list[Comparison]:
 
 
 def write_minute(work: Path) -> Path:
-    return _looped(work / "1.wav", _talk(seconds=80)[0], 1)
+    return _looped(work / "1.wav", synthetic_talk(seconds=80)[0], 1)
 
 
 def _avx2_only(work: Path) -> tuple[str, ...]:
@@ -89,7 +89,7 @@ def _as_m4a(wav: Path) -> Path:
     return m4a
 
 
-def _talk(seconds: int) -> tuple[np.ndarray, list[Turn]]:
+def synthetic_talk(seconds: int) -> tuple[np.ndarray, list[Turn]]:
     espeak, rng, turns = Espeak(), np.random.default_rng(0), list[Turn]()
     samples, at = rng.normal(0, 1e-3, seconds * RATE), 0
     while True:
