@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from crossdiar.adaptation.teacher import Labels
-from crossdiar.config import ChannelConfig
 from crossdiar.config.target_audio import DegradingConfig
-from crossdiar.data.audio import INT16_SCALE
 from crossdiar.data.fbank import Fbank
 from crossdiar.models.eend import OUTPUTS_PER_SECOND
 from crossdiar.models.subsampling import SUBSAMPLING
 from crossdiar.simulation.bank import Bank
-from crossdiar.simulation.rendering import DryAudio, context, loop_clip, read_responses
+from crossdiar.simulation.rendering import DryAudio, context, loop_clip, over_noise
 from crossdiar.training.corpora import Chunk
 
 
@@ -60,13 +57,5 @@ class DegradedAudio:
                     power / noises.clips["power"][noise] / 10 ** (rng.uniform(*self.config.snr) / 10)
                 )
             if rng.random() < self.config.reverb:
-                rooms[row, 0] = int(rng.integers(len(self.banks["rirs"].clips)))
-        return DryAudio(
-            torch.from_numpy(tracks),
-            torch.from_numpy(gains / np.float32(INT16_SCALE)),
-            list(rooms),
-            read_responses(self.banks["rirs"], list(rooms.values()), self.rate),
-            read_responses(None, [], self.rate),
-            [ChannelConfig()] * len(stretches),
-            self.rate,
-        )
+                rooms[row] = int(rng.integers(len(self.banks["rirs"].clips)))
+        return over_noise(tracks, gains, rooms, self.banks, self.rate)

@@ -3,7 +3,7 @@
 On a GPU, loader processes do only the first half.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,21 @@ def gather(plans: Plans, stretches: Sequence[tuple[int, int]], samples: int) -> 
         read_responses(banks.get("devices"), mixtures["device"][mixtures["device"] != NONE], plans.sample_rate),
         channels,
         plans.sample_rate,
+    )
+
+
+def over_noise(
+    tracks: np.ndarray, gains: np.ndarray, rooms: Mapping[int, int], banks: Mapping[str, Bank], rate: int
+) -> DryAudio:
+    """Speech and a noise, (items, 2, samples), with no channel. `rooms` has a clip of `rirs` for some of the items."""
+    return DryAudio(
+        torch.from_numpy(tracks),
+        torch.from_numpy(gains / INT16_SCALE).float(),
+        [(row, 0) for row in rooms],
+        read_responses(banks.get("rirs"), list(rooms.values()), rate),
+        read_responses(None, [], rate),
+        [ChannelConfig()] * len(tracks),
+        rate,
     )
 
 

@@ -7,14 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crossdiar.config import ChannelConfig
 from crossdiar.config.verification import SpeakerTrainingConfig
 from crossdiar.core.errors import CrossdiarError
-from crossdiar.data.audio import INT16_SCALE
 from crossdiar.data.fbank import FRAMES_PER_SECOND, NATS_PER_DB, Fbank
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.planning import SPEECH_LEVEL_DB
-from crossdiar.simulation.rendering import DryAudio, context, loop_clip, read_responses
+from crossdiar.simulation.rendering import DryAudio, context, loop_clip, over_noise
 from crossdiar.training.batches import stripes
 
 OTHER_SPEAKER_SNR = (8, 20)
@@ -110,15 +108,8 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
                 powers[row, 1] = bank.clips["power"][clip] * 10 ** (rng.uniform(*augment.snr) / 10)
         rirs = self.banks.get("rirs")
         rooms: Sequence[int] = rng.integers(len(rirs.clips), size=len(reverberant)).tolist() if rirs else []
-        return DryAudio(
-            torch.from_numpy(tracks),
-            torch.from_numpy(10 ** (SPEECH_LEVEL_DB / 20) / np.sqrt(powers) / INT16_SCALE).float(),
-            [(row, 0) for row in reverberant.tolist()],
-            read_responses(rirs, rooms, rate),
-            read_responses(None, [], rate),
-            [ChannelConfig()] * count,
-            rate,
-        )
+        gains = 10 ** (SPEECH_LEVEL_DB / 20) / np.sqrt(powers)
+        return over_noise(tracks, gains, dict(zip(reverberant.tolist(), rooms, strict=True)), self.banks, rate)
 
     def _read(self, rng: np.random.Generator, session: int, out: np.ndarray) -> None:
         """Fill `out` from a random place in a session. A session that is too short is looped."""
