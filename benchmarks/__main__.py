@@ -17,7 +17,7 @@ from crossdiar.core.files import write_text
 
 JOBS = (
     *("diarization", "verification", "scoring", "simulation", "training"),
-    *("adapting", "scale", "growth", "twins", "who_said_what"),
+    *("adapting", "scale", "limits", "growth", "twins", "who_said_what"),
 )
 
 

@@ -28,7 +28,7 @@ SIX_HOURS_LIMIT_MEGABYTES = 1500
 
 def measure(work: Path, device: str) -> list[Comparison]:
     samples, turns = synthetic_talk(seconds=600)
-    minute, hour, six_hours = (_looped(work / f"{minutes}.wav", samples, minutes) for minutes in (1, 60, 360))
+    minute, hour, six_hours = (write_looped(work / f"{minutes}.wav", samples, minutes) for minutes in (1, 60, 360))
     m4a, senko = _as_m4a(hour), peer_diarizer("senko")
     output_of(*senko, minute)  # it compiles on its first run, and keeps the result
     peer_minute, peer_hour = time_in_turn(*(partial(output_of, *senko, file) for file in (minute, hour)), rounds=1)
@@ -69,7 +69,7 @@ def measure(work: Path, device: str) -> list[Comparison]:
 
 
 def write_minute(work: Path) -> Path:
-    return _looped(work / "1.wav", synthetic_talk(seconds=80)[0], 1)
+    return write_looped(work / "1.wav", synthetic_talk(seconds=80)[0], 1)
 
 
 def _avx2_only(work: Path) -> tuple[str, ...]:
@@ -103,7 +103,7 @@ def synthetic_talk(seconds: int) -> tuple[np.ndarray, list[Turn]]:
         at += len(speech) + round(rng.uniform(0.2, 1) * RATE)
 
 
-def _looped(path: Path, samples: np.ndarray, minutes: int) -> Path:
+def write_looped(path: Path, samples: np.ndarray, minutes: int) -> Path:
     with soundfile.SoundFile(path, "w", RATE, 1, "PCM_16") as file:
         while (left := 60 * minutes * RATE - file.frames) > 0:
             file.write(samples[:left])

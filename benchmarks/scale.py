@@ -1,8 +1,7 @@
-"""Planning and training from a source far larger than memory, which is a sparse file; and adapting to 50 hours."""
+"""Planning and training from a source far larger than memory, which is a sparse file."""
 
 import json
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,6 @@ import numpy as np
 from benchmarks.corpus import SAMPLE_RATE, make_corpus
 from benchmarks.harness import CROSSDIAR, Comparison, peak_of
 from crossdiar.core.turns import Turn
-from crossdiar.data.kaldi import write_kaldi
-from crossdiar.data.layouts import open_folder
 from crossdiar.data.rttm import write_rttm
 from crossdiar.simulation.bank import CLIP, Session
 
@@ -19,14 +16,9 @@ from crossdiar.simulation.bank import CLIP, Session
 SPEAKERS, SESSIONS, CLIPS_A_SESSION = 6500, 65_000, 60
 MIXTURES = 100_000
 LIMIT_SECONDS, LIMIT_MEGABYTES = 60, 2000
-TARGET_HOURS, ADAPT_LIMIT_SECONDS = (0.5, 50), 600
 
 
 def measure(work: Path, _device: str) -> list[Comparison]:
-    return [*_large_source(work), *_large_target(work / "target")]
-
-
-def _large_source(work: Path) -> list[Comparison]:
     banks, large = make_corpus(work).banks, _large_bank(work / "large")
     write_rttm(work / "turns.rttm", {"call": [Turn(3 * i, 3 * i + 2.4 + i % 3 / 2, "AABAB"[i % 5]) for i in range(99)]})
     sounds = "--noise", banks["noise"].path, "--rirs", banks["rirs"].path
@@ -63,23 +55,6 @@ def _large_source(work: Path) -> list[Comparison]:
         *results,
         Comparison("40 steps of small from 2,700 hours", "", big[0], None, None, "as from one hour", details),
     ]
-
-
-def _large_target(at: Path) -> Iterator[Comparison]:
-    peak_of(*CROSSDIAR, "voices", at / "corpus", "--job", "1/10")
-    peak_of(*CROSSDIAR, "pack", "speech", at / "corpus" / "speech", at / "speech")
-    peak_of(*CROSSDIAR, "simulate", at / "plans", "--speech", at / "speech", "--set", "mixtures.train=3000")
-    peak_of(*CROSSDIAR, "render", at / "plans", at / "calls")
-    calls = open_folder(at / "calls")
-    names, ends = list(calls.durations), np.cumsum(list(calls.durations.values())) / 3600
-    for hours in TARGET_HOURS:
-        last = int(ends.searchsorted(hours))
-        write_kaldi(calls.subset(names[: last + 1]), target := at / f"{hours}-hours")
-        for labels in "none", "auto":
-            options = "--labels", labels, "--out", at / f"{hours}-{labels}"
-            seconds, megabytes = peak_of(*CROSSDIAR, "adapt", "--target", target, *options)
-            details = {"limit_seconds": ADAPT_LIMIT_SECONDS, "megabytes": megabytes, "hours": float(ends[last])}
-            yield Comparison(f"Adapting to {hours} hours, labels: {labels}", "", seconds, None, None, "", details)
 
 
 def _large_bank(path: Path) -> Path:
