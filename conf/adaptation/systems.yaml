@@ -15,5 +15,7 @@ labelled:
   default: ""
   finetune: --method finetune --always-keep
   long finetune: --method finetune --always-keep --set adaptation.epochs=12  # as many steps as the default
+  slow finetune: --method finetune --always-keep --set adaptation.epochs=12 --set adaptation.learning_rate=0.00015
+  fast finetune: --method finetune --always-keep --set adaptation.epochs=12 --set adaptation.learning_rate=0.0015
   student: --student included
   included alone: --model included

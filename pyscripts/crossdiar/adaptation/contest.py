@@ -60,6 +60,7 @@ class Contest:
         }
         speech = clear_speech_seconds(teach(self.teacher, target.excerpts, target.known, request.num_speakers))
         before = self.teacher.results(target.excerpts)
+        self.start.segment(target.excerpts[:1])  # to time it, where it is not the teacher
         report.to_label, report.speed = worth_labelling(before, before), round(self.start.speed)
         if speech < (least := 1 if all(own <= THE_PAPERS for own in parts.values()) else LEAST_SPEECH_SECONDS):
             report.reason = f"there are {speech:.0f} seconds of clear speech, and it needs {least}"

@@ -37,6 +37,12 @@ class Segmented(NamedTuple):
     seconds: float = 0
     domain: str | None = None
 
+    @property
+    def chunk_middles(self) -> np.ndarray:
+        """In seconds, (chunks,)."""
+        assert self.chunks
+        return (self.chunks.start + self.chunks.end) / 2 / self.segmentation.windows.frame_rate
+
 
 class Clustered(NamedTuple):
     embeddings: np.ndarray  # (chunks, dim), after the transform
@@ -129,7 +135,7 @@ class Stages:
         """The embedding, (dim,), of the chunks in which one speaker talks, whose activity is (frames, 1)."""
         chunks = segmented.chunks
         assert chunks and self.extractor
-        middles = (chunks.start + chunks.end) / 2 * speaker.frame_rate / segmented.segmentation.windows.frame_rate
+        middles = segmented.chunk_middles * speaker.frame_rate
         weights = _weights(chunks) * (speaker.values[:, 0].take(middles.astype(int), mode="clip") + 1e-3)
         return unit(weights @ self.extractor.transform(segmented.embeddings))
 
