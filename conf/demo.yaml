@@ -2,7 +2,7 @@
 model: {channels: 8, width: 64, blocks: 3, feed_forward: 128}
 source:
   speeds: [1.0]
-mixtures: {train: 5000, dev: 20, test: 50, target: 100}
+mixtures: {train: 5000, dev: 20, test: 150, target: 100}
 simulation:
   utterances: [5, 8]
 target_simulation:
@@ -13,7 +13,7 @@ target_simulation:
   channel: {band: [300, 3400], codec: gsm}
 training: {epochs: 8, steps_per_epoch: 100, batch_size: 12, chunk_seconds: 12, learning_rate: 0.006, warmup_steps: 30}
 adaptation:
-  epochs: 10
+  epochs: 15
   steps_per_epoch: 30
   batch_size: 12
   chunk_seconds: 12
