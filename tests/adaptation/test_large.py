@@ -52,13 +52,9 @@ def test_training_sees_the_frames_that_inference_does(large, calls, tmp_path):
     assert np.argmin(errors) == 1 and np.mean((trained.sum(1) > 0.5) == part.labels[0].any(1).numpy()) > 0.9
 
 
-def distillation(passes):
-    return f"target_audio.distillation={{passes: {passes}, least_seconds: 60, fewest_people: 2}}"
-
-
 def test_with_no_options_the_large_model_and_a_student_are_tried(large, calls, tmp_path):
     words = "--target", calls, "--out", tmp_path / "out", "--set", BRIEF, *SHORT, "--always-keep"
-    assert crossdiar("adapt", *words, "--set", distillation(passes=1)) == 0
+    assert crossdiar("adapt", *words, "--set", "target_audio.distillation_steps=2") == 0
     report = read_report(tmp_path / "out")
     standings = {each.name: each for each in report.standings}
     assert [*standings] == ["start", "adapted", "student"]
@@ -67,17 +63,9 @@ def test_with_no_options_the_large_model_and_a_student_are_tried(large, calls, t
     assert result.model["embedding"] == {"adapted": "CAM++", "student": "TDNN"}[report.kept]
 
 
-@pytest.mark.parametrize("limit", ["least_seconds=60", "fewest_people=2"])
-def test_an_embedding_is_not_fitted_to_little_speech_or_few_people(limit, large, calls, tmp_path, caplog):
-    words = "--model", "large", "--student", "included", "--method", "distillation+whitening", "--no-tuning", *SHORT
-    adapt(calls, tmp_path / "out", *words, "--set", f"target_audio.distillation.{limit}")
-    assert read_config(tmp_path / "out").provenance.method == "self-training"
-    assert "too little to fit it" in caplog.text
-
-
 def test_distillation_brings_the_students_cosines_nearer_to_the_teachers(large, calls, tmp_path):
     words = "--model", "large", "--student", "included", "--method", "distillation", "--no-tuning", *SHORT
-    adapt(calls, out := tmp_path / "out", *words, "--set", distillation(passes=10))
+    adapt(calls, out := tmp_path / "out", *words, "--set", "target_audio.distillation_steps=20")
     assert "distillation" in read_config(out).provenance.method
     adapt(calls, whitened := tmp_path / "teacher", "--model", "large", "--method", "whitening", "--no-tuning")
 

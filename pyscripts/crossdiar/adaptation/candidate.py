@@ -27,7 +27,7 @@ from crossdiar.training.runs import Run, adapt_segmenter
 TUNING_MARGIN = 0.02  # of the DER, by which a setting must win: a few minutes of audio favour some by chance
 LEAST_SECONDS_FOR_LINKING = 600  # less holds too few counts of speakers to fit it to
 LONG_SCHEDULE = 2  # times the epochs, where there is more to learn than a model's own turns
-STUDENTS_THRESHOLD, DISTILLED_EXPONENT = 0.5, 0.25
+STUDENTS_THRESHOLD = 0.5
 FIRST_ROUND, FIRST_ROUND_SHARE_OF_TIME = "first-round", 0.25
 
 
@@ -90,9 +90,7 @@ class Candidate:
             return
         before, work = embeddings_of(self.now, excerpts, labels), self.work / self.name
         another = teacher is not self.start and teacher.embedding_name != self.now.embedding_name
-        if "distillation" in parts and another:
-            if not (chunks := teachers_chunks(teacher, excerpts, labels, self.config.target_audio.distillation)):
-                return  # whitening from so little would harm a small embedding too
+        if "distillation" in parts and another and (chunks := teachers_chunks(teacher, excerpts)):
             data = TrainingData(labels, {}, work / "distillation", read_speaker_config(embedding).features)
             audio = data.audio("taught", labels, self.config, degraded=True)
             distil(embedding, chunks, audio, self.config, embedding := work / "distilled")
@@ -105,7 +103,7 @@ class Candidate:
         if "linking.distance" not in self.fixed:  # at the old distance, a sharper embedding would split speakers up
             factor = distance_factor(before, embeddings_of(self.now, excerpts, labels))
             if "distillation" in self.done:  # new speakers will lie less far apart than those that it was trained on
-                factor **= DISTILLED_EXPONENT
+                factor **= 0.5
             distance = round(linking.distance * factor, 3)
             self.now = self.now.changed(linking=linking.model_copy(update={"distance": distance}))
 

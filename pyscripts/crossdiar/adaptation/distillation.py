@@ -3,7 +3,6 @@
 Only the cosines between chunks are learnt, so the two embeddings need have neither their size nor their axes in common.
 """
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,11 +15,7 @@ from torch import Tensor
 from crossdiar.adaptation.degrading import DegradedAudio
 from crossdiar.adaptation.diarizing import CachedDiarizer
 from crossdiar.adaptation.excerpts import Excerpt
-from crossdiar.adaptation.speakers import chunks_by_speaker, embeddings_of, people_of
-from crossdiar.adaptation.teacher import Labels
 from crossdiar.config import Config, TrainingConfig
-from crossdiar.config.target_audio import DistillationConfig
-from crossdiar.core.vectors import unit
 from crossdiar.models.speaker_folder import SpeakerModel, load_speaker_model
 from crossdiar.models.storage import save_model
 from crossdiar.pipeline.chunks import CHUNK_SECONDS
@@ -29,17 +24,12 @@ from crossdiar.training.loop import Trainer
 from crossdiar.training.objective import Objective, Sums
 from crossdiar.training.processes import join_processes
 
-LEAST_CLEAN, LEAST_ALONE_SECONDS = 0.8, 1.1
-# Each chunk's target is moved this far to its speaker's centroid, which has less of the teacher's own errors.
-CENTROID_SHARE = 0.75
-MOST_STEPS = 1000
+LEAST_CLEAN, LEAST_ALONE_SECONDS, FEWEST_CHUNKS = 0.8, 1.1, 40
 EXCERPTS_IN_A_BATCH = 3  # few, since only speakers of one recording have to be told apart
 # The rate is low because a target has few speakers, and the embedding must still serve for others.
 SCHEDULE = TrainingConfig(
-    epochs=1, batch_size=48, learning_rate=0.0002, schedule="linear", warmup_steps=10, average_last=1
+    epochs=1, batch_size=48, learning_rate=0.0001, schedule="linear", warmup_steps=10, average_last=1
 )
-
-log = logging.getLogger(__name__)
 
 
 class TeachersChunks(NamedTuple):
@@ -56,31 +46,22 @@ class _Part(NamedTuple):
     weights: Tensor  # ones, by which the loop counts the chunks
 
 
-def teachers_chunks(
-    teacher: CachedDiarizer, excerpts: Sequence[Excerpt], labels: Labels, config: DistillationConfig
-) -> TeachersChunks | None:
-    """None if they are too few: an embedding that learns from little speech or few people confuses others more."""
+def teachers_chunks(teacher: CachedDiarizer, excerpts: Sequence[Excerpt]) -> TeachersChunks | None:
+    """None if there are too few to learn from."""
     found, extractor = [], teacher.diarizer.stages.extractor
-    for number, (excerpt, own) in enumerate(teacher.segment(excerpts).items()):
-        for rows in chunks_by_speaker(own, labels[excerpt.path]).values():
-            assert extractor and own.chunks
-            embeddings = extractor.transform(own.embeddings[rows])
-            embeddings = unit((1 - CENTROID_SHARE) * embeddings + CENTROID_SHARE * unit(embeddings.mean(0)))
-            clean = (own.chunks.clean[rows] > LEAST_CLEAN) & (own.chunks.alone[rows] > LEAST_ALONE_SECONDS)
-            starts = own.chunk_middles[rows] - CHUNK_SECONDS / 2
-            found.append((np.full(clean.sum(), number), starts[clean], embeddings[clean]))
-    seconds = CHUNK_SECONDS * sum(len(numbers) for numbers, _, _ in found)
-    people = len({*people_of(embeddings_of(teacher, excerpts, labels)).values()})
-    if seconds < config.least_seconds or people < config.fewest_people:
-        log.info("the embedding stays: %.0f s of clean speech by %d people is too little to fit it", seconds, people)
+    for number, own in enumerate(teacher.segment(excerpts).values()):
+        if extractor and (chunks := own.chunks) and len(own.embeddings):
+            clean = (chunks.clean > LEAST_CLEAN) & (chunks.alone > LEAST_ALONE_SECONDS)
+            starts = own.chunk_middles - CHUNK_SECONDS / 2
+            found.append((np.full(clean.sum(), number), starts[clean], extractor.transform(own.embeddings)[clean]))
+    if sum(len(numbers) for numbers, _, _ in found) < FEWEST_CHUNKS:
         return None
     return TeachersChunks(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def distil(start: Path, chunks: TeachersChunks, audio: DegradedAudio, config: Config, out: Path) -> None:
     """Save the speaker model `start`, trained on degraded `audio`, which has a clip for each excerpt."""
-    model = load_speaker_model(start)
-    steps = min(config.target_audio.distillation.passes * len(chunks.start) // SCHEDULE.batch_size + 1, MOST_STEPS)
+    model, steps = load_speaker_model(start), config.target_audio.distillation_steps
     schedule = SCHEDULE.model_copy(update={"steps_per_epoch": steps, "seed": config.adaptation.seed})
     with join_processes(config.compute.device) as processes:
         trainer = Trainer(_Objective(model), _Batches(chunks, audio, schedule), schedule, config.compute, processes)

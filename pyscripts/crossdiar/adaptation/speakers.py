@@ -15,7 +15,6 @@ from crossdiar.clustering.agglomerative import average_linkage
 from crossdiar.clustering.labels import MOST_COMPARED, SpeakerCount
 from crossdiar.core.activity import Activity
 from crossdiar.core.vectors import unit
-from crossdiar.pipeline.stages import Segmented
 
 MAYBE_SPEECH, SURE_SPEECH = 0.3, 0.7
 MARGIN_SECONDS = 0.3  # in which nobody else may talk, on each side of speech that counts as alone
@@ -39,19 +38,13 @@ def embeddings_of(model: CachedDiarizer, excerpts: Sequence[Excerpt], labels: La
         return {}
     found = {}
     for excerpt, own in model.segment(excerpts).items():
-        embeddings = extractor.transform(own.embeddings)
-        for column, rows in chunks_by_speaker(own, labels[excerpt.path]).items():
-            found[excerpt.path, column] = embeddings[rows]
+        if (chunks := own.chunks) and (activity := labels[excerpt.path]).values.size:
+            alone, embeddings = talks_alone(activity), extractor.transform(own.embeddings)
+            middles = (own.chunk_middles * activity.frame_rate).astype(int).clip(max=len(alone) - 1)
+            whose = alone[middles] & (chunks.clean > LEAST_CLEAN)[:, None]  # (chunks, speakers)
+            for column in np.flatnonzero(whose.sum(0) >= LEAST_CHUNKS).tolist():
+                found[excerpt.path, column] = embeddings[whose[:, column]]
     return found
-
-
-def chunks_by_speaker(segmented: Segmented, activity: Activity) -> dict[int, np.ndarray]:
-    """For each column of the activity that has enough of them, the numbers of the chunks in which it talks alone."""
-    if not ((chunks := segmented.chunks) and activity.values.size):
-        return {}
-    middles = (segmented.chunk_middles * activity.frame_rate).astype(int)
-    whose = talks_alone(activity).take(middles, 0, mode="clip") & (chunks.clean > LEAST_CLEAN)[:, None]
-    return {column: np.flatnonzero(own) for column, own in enumerate(whose.T) if own.sum() >= LEAST_CHUNKS}
 
 
 def distance_factor(before: Embeddings, after: Embeddings) -> float:

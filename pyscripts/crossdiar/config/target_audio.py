@@ -15,16 +15,10 @@ class DegradingConfig(Section):
     reverb: Fraction = 0.15
 
 
-class DistillationConfig(Section):
-    passes: PositiveInt = 16
-    least_seconds: PositiveFloat = 400  # of the chunks in which one speaker talks alone
-    fewest_people: PositiveInt = 6
-
-
 class TargetAudioConfig(Section):
     most_hours: Annotated[float, Field(gt=0, le=100)] = 3
     degrading: DegradingConfig = DegradingConfig()
     whitening: Annotated[float, Field(ge=0, lt=1)] = 0.3
-    distillation: DistillationConfig = optional(DistillationConfig())
+    distillation_steps: PositiveInt = optional(100)
     adapter_bottleneck: Annotated[int, Field(ge=1, le=1024)] = 32
     adapter_rate_factor: PositiveFloat = 10
