@@ -8,7 +8,7 @@ SIGNATURE_BYTES = 12
 _W64, _CAF, _ASF = b"riff\x2e\x91\xcf\x11\xa5\xd6\x28\xdb", b"caff\0\1\0\0", b"\x30\x26\xb2\x75\x8e\x66\xcf\x11"
 _FLAC = b"fLaC\0\0\0\x22"  # with the header of the block that always comes first
 # A WavPack block whose first sample is number 0, and whose flags mark it as that of the first channels.
-_WAVPACK = re.compile(rb"wvpk.{12}\0{4}.{5}[\x08-\x0f\x18-\x1f\x88-\x8f\x98-\x9f]", re.DOTALL)
+_WAVPACK = re.compile(rb"wvpk.{12}\0{4}.{5}[%b]" % re.escape(bytes(n for n in range(256) if n & 8)), re.DOTALL)
 _STARTS = [*(re.compile(re.escape(each)) for each in (_W64, _CAF, _ASF, _FLAC)), _WAVPACK]
 _LONGEST_START = 26  # bytes
 # Samples would hardly start so by chance: WAV, AIFF, SPHERE, Ogg, FLAC, Matroska, a tagged MP3, MP4, Sun, AMR.

@@ -84,9 +84,8 @@ class Fbank:
         xp, like = library_of(audio), {"dtype": audio.dtype, "device": audio.device}
         frames = (audio.shape[1] - self.length) // self.shift + 1
         features = xp.empty((len(audio), frames, self.config.num_bins), **like)
-        rows, step = (
-            (len(audio), 1 << 16) if likes_big_batches(audio.device) else (1, _CPU_BLOCK_SAMPLES // self.fft_size)
-        )
+        cached_frames = _CPU_BLOCK_SAMPLES // self.fft_size
+        rows, step = (len(audio), 1 << 16) if likes_big_batches(audio.device) else (1, cached_frames)
         rows = min(max(rows, step // frames), len(audio))
         padded_frames = xp.zeros((rows, min(step, frames), self.fft_size), **like)
         for row in range(0, len(audio), rows):

@@ -24,11 +24,9 @@ class Linear(nn.Linear):
 
 def mix_channels(weight: Tensor, maps: Tensor) -> Tensor:
     """(outputs, inputs), (inputs, positions) -> (outputs, positions)."""
-    return (
-        _convolve(maps[None, :, None], weight).view(len(weight), -1)
-        if _prefers_convolution(maps, weight)
-        else weight @ maps
-    )
+    if _prefers_convolution(maps, weight):
+        return _convolve(maps[None, :, None], weight).view(len(weight), -1)
+    return weight @ maps
 
 
 def _convolve(maps: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
