@@ -21,7 +21,7 @@ LEAST_SPLIT_SECONDS = 3
 class Line(NamedTuple):
     """How an embedding fares on a telephone line. The defaults are the TDNN's, which fares badly."""
 
-    same_cosine: float = 0.65  # speech that a line moves less than this was on one already
+    same_cosine: float = 0.72  # speech that a line moves less than this was on one already
     doubt: float = 0.35  # what a score loses there
 
 
