@@ -116,7 +116,7 @@ def main() -> None:
     add("--seeds", type=int, default=3)
     add("--size", type=float, default=1, help="scales the simulated targets and their dev and test sets")
     add("--on-source", action="store_true", help="score the source domain too")
-    add("--jobs", type=int, default=os.cpu_count(), help="runs side by side, on one core each")
+    add("--jobs", type=int, default=os.process_cpu_count(), help="runs side by side, on one core each")
     add_inputs(parser)
     args = parser.parse_args()
     exp, os.environ["OMP_NUM_THREADS"] = ROOT / "exp" / "adaptation" / f"size-{args.size:g}", "1"

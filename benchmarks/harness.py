@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = Path(os.environ.get("CROSSDIAR_PEERS", ROOT / ".venv-peers"))
@@ -19,8 +19,6 @@ _PEAK_MEMORY = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
 )
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Timing(Generic[Result]):
+class Timing[Result]:
     """Medians over the rounds, and what the last round returned."""
 
     seconds: float
@@ -55,7 +53,7 @@ class Timing(Generic[Result]):
     result: Result
 
 
-def time_in_turn(*jobs: Callable[[], Result], rounds: int = 5) -> list[Timing[Result]]:
+def time_in_turn[Result](*jobs: Callable[[], Result], rounds: int = 5) -> list[Timing[Result]]:
     """Run the jobs by turns, so that a change in the machine's load falls on all of them alike."""
     timings = [[_time_once(job) for job in jobs] for _ in range(rounds)]
     return [
@@ -64,7 +62,7 @@ def time_in_turn(*jobs: Callable[[], Result], rounds: int = 5) -> list[Timing[Re
     ]
 
 
-def _time_once(job: Callable[[], Result]) -> Timing[Result]:
+def _time_once[Result](job: Callable[[], Result]) -> Timing[Result]:
     began, cpu_before = time.perf_counter(), _cpu_seconds()
     result = job()
     return Timing(time.perf_counter() - began, _cpu_seconds() - cpu_before, result)

@@ -107,9 +107,13 @@ NO_KERNELS = RuntimeError("CUDA error: no kernel image is available for executio
 @pytest.mark.parametrize(
     ("error", "capability", "message"),
     [
-        (NO_KERNELS, (7, 0), r"no kernel image.*card \(compute capability 7.0\): pip install .*whl/cu126$"),
-        (NO_KERNELS, (12, 0), "no kernel image.*whl/cu130$"),
-        (AssertionError("Torch not compiled with CUDA enabled"), None, "not compiled with CUDA.*whl/cu126"),
+        (NO_KERNELS, (7, 0), r"no kernel image.*card \(compute capability 7.0\): pip install torch==2.14.*cu126$"),
+        (NO_KERNELS, (12, 0), "no kernel image.*--force-reinstall torch$"),
+        (
+            AssertionError("Torch not compiled with CUDA enabled"),
+            None,
+            "not compiled with CUDA.*--force-reinstall torch",
+        ),
         (RuntimeError("The NVIDIA driver on your system is too old (found version 12020)."), None, "too old.*cu126$"),
         (RuntimeError("No CUDA GPUs are available"), None, r"No CUDA GPUs are available\.$"),
     ],

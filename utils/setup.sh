@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Make .venv from the pinned versions, unless it is up to date or CROSSDIAR_ENV names an environment of your own.
-# usage: utils/setup.sh [--into DIR] [test|lint|peers|export]...
+# usage: utils/setup.sh [--into DIR PYTHON_VERSION] [test|lint|peers|export]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,14 +10,28 @@ if [ -n "${CROSSDIAR_ENV:-}" ]; then
   exit 1
 fi
 
-python=${PYTHON:-python3} venv=.venv
-if [ "${1:-}" = --into ]; then venv=$2 && shift 2; fi
-for group in run "$@"; do
-  cmp -s "requirements/$group.txt" "$venv/$group.txt" && continue
-  if [ ! -x "$venv/bin/pip" ]; then
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crossdiar needs Python 3.11 or later: set PYTHON")'
+venv=.venv version=$(cat .python-version)
+if [ "${1:-}" = --into ]; then venv=$2 version=$3 && shift 3; fi
+python=${PYTHON:-python$version}
+
+is_recent() { "$1" -c "import sys; sys.exit(sys.version_info < (${version/./, }))" 2>/dev/null; }
+
+create() {
+  if ! is_recent "$python"; then
+    echo "$venv needs Python $version, and '$python' is missing or older: install it, or name it in PYTHON" >&2
+    exit 1
+  fi
+  if [ -f "$venv/pyvenv.cfg" ]; then
+    echo "Making $venv anew, with Python $version" >&2
+    "$python" -m venv --clear "$venv"
+  else
     "$python" -m venv "$venv"
   fi
+}
+
+for group in run "$@"; do
+  cmp -s "requirements/$group.txt" "$venv/$group.txt" && continue
+  if [ ! -x "$venv/bin/pip" ] || ! is_recent "$venv/bin/python3"; then create; fi
   echo "Installing requirements/$group.txt into $venv" >&2
   "$venv/bin/python3" -m pip install --quiet --requirement "requirements/$group.txt" >&2
   cp "requirements/$group.txt" "$venv/$group.txt"

@@ -3,8 +3,6 @@
 Importing torch takes longer than diarizing a short recording, so only the functions that need it import it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import logging
 import os
@@ -15,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,11 +23,12 @@ if TYPE_CHECKING:
     import torch
 
 _MOST_WORKERS = 8
+_INSTALL_LATEST = "pip install --upgrade --force-reinstall torch"
+# 2.14 is the last torch that is built for CUDA 12, and so the last with kernels for the P100 and V100.
+_INSTALL_CUDA_12 = "pip install torch==2.14.0+cu126 --index-url https://download.pytorch.org/whl/cu126"
 
-Array: TypeAlias = Any  # numpy's or torch's, whose indexing and arithmetic are alike
+type Array = Any  # numpy's or torch's, whose indexing and arithmetic are alike
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -71,21 +70,17 @@ def _has_gpu_driver() -> bool:
 
 
 def _build_to_install(cause: str) -> str:
-    """Advice for the faults that another build of torch mends. Only CUDA 12.6's has kernels for P100 and V100."""
+    """Advice for the faults that another build of torch mends."""
     import torch
-
-    def install(build: str) -> str:
-        version = torch.__version__.partition("+")[0]
-        return f"pip install torch=={version}+{build} --index-url https://download.pytorch.org/whl/{build}"
 
     if "no kernel image" in cause:
         major, minor = torch.cuda.get_device_capability()
-        build = "cu126" if (major, minor) < (7, 5) else "cu130"
-        return f" For the {torch.cuda.get_device_name()} (compute capability {major}.{minor}): {install(build)}"
+        install = _INSTALL_CUDA_12 if (major, minor) < (7, 5) else _INSTALL_LATEST
+        return f" For the {torch.cuda.get_device_name()} (compute capability {major}.{minor}): {install}"
     if "too old" in cause:
-        return f" For a driver of CUDA 12: {install('cu126')}"
+        return f" For a driver of CUDA 12: {_INSTALL_CUDA_12}"
     if "not compiled with CUDA" in cause:
-        return f" For GPUs up to the H200: {install('cu126')} (for later ones, cu130)"
+        return f" For a build with CUDA: {_INSTALL_LATEST}"
     return ""
 
 
@@ -137,10 +132,10 @@ def thread_count() -> int:
         return torch.get_num_threads()
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(int(limit), 1)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item], device: str) -> Iterator[Result]:
+def map_on_cores[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], device: str) -> Iterator[Result]:
     """In order. Small operations share out badly among a CPU's threads, so each thread takes whole items."""
     threads = thread_count()
     if likes_big_batches(device) or threads == 1:

@@ -23,7 +23,7 @@ class CachedDiarizer:
         self._segmented: dict[Path, Segmented] = {}
         self._took: dict[Excerpt, float] = {}
 
-    def changed(self, embedding: Path | None = None, **sections: object) -> "CachedDiarizer":
+    def changed(self, embedding: Path | None = None, **sections: object) -> CachedDiarizer:
         """The same networks with other sections of the config, or with an `embedding` that differs in its transform."""
         config = self.model.config.model_copy(update=sections)
         model = self.model._replace(config=config, embedding=embedding or self.model.embedding)
@@ -31,7 +31,7 @@ class CachedDiarizer:
         other._segmented, other._took = self._segmented, self._took
         return other
 
-    def keeping_babble(self) -> "CachedDiarizer":
+    def keeping_babble(self) -> CachedDiarizer:
         """For audio that is known to be talk, however deep in noise."""
         other = self.changed()
         other.diarizer.stages.drops_babble = False

@@ -38,7 +38,7 @@ class Assessment:
     def collapsed(self) -> bool:
         return bool(self.check and self.check.collapsed)
 
-    def against(self, other: "Assessment") -> Comparison | None:
+    def against(self, other: Assessment) -> Comparison | None:
         scored = len(self.errors) > 1 and any(each.speech for each in self.errors.values())
         return compare([self.errors], [other.errors]) if scored else None
 

@@ -46,7 +46,7 @@ def _conversation(
     rng: np.random.Generator, clips: Sequence[tuple[str, np.ndarray]], noise: np.ndarray, rate: int
 ) -> tuple[np.ndarray, list[Turn]]:
     placed, end, last, last_length = [], rate, None, 0
-    for speaker, clip in (clips[index] for index in rng.permutation(len(clips))):
+    for speaker, clip in (clips[index] for index in rng.permutation(len(clips)).tolist()):
         if speaker == last:
             gap = rng.uniform(*OWN_PAUSE_SECONDS) * rate * (rng.random() < OWN_PAUSE_SHARE)
         elif rng.random() < OVERLAP_SHARE:
@@ -63,4 +63,4 @@ def _conversation(
         for where in silent, True:
             mixed += where * np.resize(np.roll(noise, rng.integers(len(noise))), len(mixed))
     turns = without_self_overlap([Turn(start, start + len(clip) + 1, speaker) for start, speaker, clip in placed])
-    return mixed / max(np.abs(mixed).max(), 1), [Turn(start / rate, end / rate, who) for start, end, who in turns]
+    return mixed / np.abs(mixed).max(initial=1), [Turn(start / rate, end / rate, who) for start, end, who in turns]

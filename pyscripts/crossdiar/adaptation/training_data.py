@@ -97,5 +97,5 @@ class TrainingData:
             )
             yield excerpt._replace(path=path)
 
-    def _at_rate(self, rate: int) -> "TrainingData":
+    def _at_rate(self, rate: int) -> TrainingData:
         return TrainingData(self.labels, self.people, self.work / str(rate), FeatureConfig(sample_rate=rate))

@@ -78,13 +78,13 @@ def run(args: Namespace) -> None:
         raise CrossdiarError("\n".join(faults))
 
 
-def _enrolment(folder: Path) -> "Enrolment":
+def _enrolment(folder: Path) -> Enrolment:
     from crossdiar.speakers.enrolment import Enrolment
 
     return Enrolment(folder)
 
 
-def _diarize(args: Namespace, folder: DataFolder, enrolment: "Enrolment | None") -> Iterator[tuple[str, Diarization]]:
+def _diarize(args: Namespace, folder: DataFolder, enrolment: Enrolment | None) -> Iterator[tuple[str, Diarization]]:
     transcripts = args.transcript and Transcripts(args.transcript, folder.audio)
     from crossdiar.pipeline.batching import each_recording_on
     from crossdiar.pipeline.diarizer import Diarizer, refuse_beside_channels

@@ -111,7 +111,7 @@ def _part(path: Path, job: int) -> Path:
 def _stored(path: Path | None) -> dict[str, np.ndarray]:
     try:
         return read_embeddings(path) if path and path.is_file() and not is_stream(path) else {}
-    except (CrossdiarError, FileNotFoundError):
+    except CrossdiarError, FileNotFoundError:
         return {}
 
 

@@ -47,7 +47,7 @@ def add_banks(parser: ArgumentParser, needed: Sequence[str], others: Sequence[st
     parser.set_defaults(bank_kinds=(*needed, *others))
 
 
-def banks_of(args: Namespace) -> dict[str, "Bank"]:
+def banks_of(args: Namespace) -> dict[str, Bank]:
     from crossdiar.simulation.bank import Bank
 
     return {kind: Bank(getattr(args, kind)) for kind in args.bank_kinds if getattr(args, kind)}

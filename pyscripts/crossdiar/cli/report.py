@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     out = args.out or args.exp
     try:
         _report(args, out)
-    except (CrossdiarError, OSError):
+    except CrossdiarError, OSError:
         withdraw_if_out_of_date(out)
         raise
 

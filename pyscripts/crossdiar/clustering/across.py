@@ -37,7 +37,7 @@ def _join_once(speakers: Speakers, recordings: np.ndarray, labels: np.ndarray) -
 
     def root(group: int) -> int:
         while parents[group] != group:
-            group = parents[group]
+            group = int(parents[group])
         return group
 
     for pair in _near_pairs(groups.centroids):

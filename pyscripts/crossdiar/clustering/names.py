@@ -42,7 +42,7 @@ class Speakers(NamedTuple):
     company_size: np.ndarray  # (speakers,)
 
     @classmethod
-    def together(cls, centroids: np.ndarray) -> "Speakers":
+    def together(cls, centroids: np.ndarray) -> Speakers:
         own = unit(centroids)
         return cls(own, own.sum(0) - own, np.full(len(own), len(own) - 1, own.dtype))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, cast
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -32,10 +32,7 @@ class Section(BaseModel):
         return value
 
 
-S = TypeVar("S", bound=Section)
-
-
-def validate(kind: type[S], values: Any, origin: object) -> S:
+def validate[S: Section](kind: type[S], values: Any, origin: object) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -148,6 +148,6 @@ def _file_id(path: Path) -> tuple[int, int] | None:
     """The same for every link to a file."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino

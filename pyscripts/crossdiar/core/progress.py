@@ -4,17 +4,15 @@ import logging
 import sys
 import time
 from collections.abc import Collection, Iterator
-from typing import TypeVar
 
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 10
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
-def progress(items: Collection[T], what: str) -> Iterator[T]:
+def progress[T](items: Collection[T], what: str) -> Iterator[T]:
     """Yield the items, and show how far the work on them has come."""
     if sys.stderr.isatty():
         yield from tqdm(items, what, delay=1, leave=False)

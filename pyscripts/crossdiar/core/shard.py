@@ -1,9 +1,7 @@
 """One job's part of a step's work."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple, Self
 
 
 class Shard(NamedTuple):
@@ -17,7 +15,7 @@ class Shard(NamedTuple):
             raise ValueError(text)
         return cls(job, jobs)
 
-    def of(self, items: Sequence[T]) -> Sequence[T]:
+    def of[T](self, items: Sequence[T]) -> Sequence[T]:
         """Consecutive items, so that the jobs' outputs joined in order are the output of a single job."""
         return items[(self.job - 1) * len(items) // self.jobs : self.job * len(items) // self.jobs]
 

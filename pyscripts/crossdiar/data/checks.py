@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.progress import progress
@@ -25,10 +24,9 @@ LONG_OVERRUN_SECONDS = 1
 _QUEUED_RECORDINGS = 64
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
-def each_recording(names: Sequence[str], work: Callable[[str], T], what: str) -> Iterator[tuple[str, T]]:
+def each_recording[T](names: Sequence[str], work: Callable[[str], T], what: str) -> Iterator[tuple[str, T]]:
     """Yield the results of the recordings that work, and then raise one error that names those that did not."""
     faults = []
     for name in progress(names, what):
@@ -62,7 +60,7 @@ def checked(folder: DataFolder) -> DataFolder:
     """The folder with true durations, and with turns and labelled regions that lie inside the audio."""
     names, regions = sorted(folder.audio), folder.labelled_regions() if folder.regions else {}
     fitted = replace(folder, turns={}, regions={}, durations={})
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    pool = ThreadPoolExecutor(min(os.process_cpu_count() or 1, 8))
     submissions = (pool.submit(measure_seconds, folder.audio[name]) for name in names)
     queue: deque[Future[float]] = deque()
 

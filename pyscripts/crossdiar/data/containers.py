@@ -183,7 +183,7 @@ class TrackDecoder:
             return 0
         if stream.duration and (stream.frames or self._is_bare()):
             seconds = float(stream.duration * stream.time_base)
-            guessed = self._is_bare() and 0 < seconds * (stream.bit_rate or 0) / 8 < 1.01 * container.size
+            guessed = self._is_bare() and 0 < seconds * (stream.codec_context.bit_rate or 0) / 8 < 1.01 * container.size
             return 0 if guessed or container.size < 0 else seconds
         return (container.duration or 0) / av.time_base - max(self._origin, 0) if len(container.streams) == 1 else 0
 

@@ -51,7 +51,7 @@ def holds_audio(path: Path) -> bool:
                 if (seconds := seconds + len(block) / rate) > 1:
                     return True
             return seconds > 0 and not reader.remarks
-    except (SeveralTracks, PermissionError):
+    except SeveralTracks, PermissionError:
         return True  # the error comes when it is read
     except CrossdiarError:
         return False
@@ -173,7 +173,7 @@ class _Reader:
             cause = getattr(error, "strerror", error)
             raise CrossdiarError(f"{self._name}: not audio that can be decoded ({cause})") from None
 
-    def _find_rest(self, start: int, container: Any, decoder: "TrackDecoder") -> None:
+    def _find_rest(self, start: int, container: Any, decoder: TrackDecoder) -> None:
         """Once FFmpeg has stopped, note where to go on, or else remark on sound that is lost."""
         last, kind = decoder.last_packet, container.format.name.partition(",")[0]
         end, spare = start + last.pos + last.size, _METADATA_BYTES + _INDEX_BYTES_A_PACKET * decoder.packets

@@ -71,7 +71,7 @@ def _parse(record: Path) -> tuple[ModelRecord | None, str]:
         name, checksum, threshold = ModelRecord(**values["model"])
         model = ModelRecord(str(name), str(checksum), None if threshold is None else float(threshold))
         return model, values["embeddings"]
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
+    except FileNotFoundError, ValueError, TypeError, KeyError:
         return None, ""
 
 

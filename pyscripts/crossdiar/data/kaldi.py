@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from crossdiar.core.errors import CrossdiarError, some_of
 from crossdiar.core.files import read_text, write_lines
@@ -24,7 +23,6 @@ MOST_ONE_SEGMENT_SPEAKERS = 10  # for each recording. With more, ids that never 
 _FIVE_COLUMNS = re.compile(r"^[ \t]*+(?:\S++[ \t]++){4}\S", re.MULTILINE)
 
 log = logging.getLogger(__name__)
-K = TypeVar("K")
 
 
 def read_table(path: Path) -> dict[str, str]:
@@ -90,7 +88,7 @@ def read_segment_channels(path: Path) -> dict[str, tuple[str, int]]:
     return channels
 
 
-def _channels_used(pairs: Iterable[tuple[K, int]]) -> dict[K, set[int]]:
+def _channels_used[K](pairs: Iterable[tuple[K, int]]) -> dict[K, set[int]]:
     used = defaultdict(set)
     for key, channel in pairs:
         used[key].add(channel)

@@ -89,7 +89,7 @@ def _add_file(path: Path, tracks: Tracks) -> None:
                 times.append(start)
                 times.append(start + duration)
                 continue
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             pass
         try:
             turn = _turn_in(line.split(), whole_confidences)

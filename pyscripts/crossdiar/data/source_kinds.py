@@ -23,7 +23,7 @@ class SeveralTracks(CrossdiarError):
 class Samples:
     """Audio that is in memory already."""
 
-    frames: "np.ndarray"  # (frames, channels)
+    frames: np.ndarray  # (frames, channels)
     rate: int
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ class Stream:
     def copy(self) -> IO[bytes]:
         try:
             copy = seekable_copy(self.file)
-        except (TypeError, UnicodeDecodeError):
+        except TypeError, UnicodeDecodeError:
             raise CrossdiarError(f"{self}: gives text; open it in binary mode") from None
         weakref.finalize(self, copy.close)
         return copy
@@ -65,7 +65,7 @@ class ArkEntry:
 class Track:
     """One of a file's sound tracks."""
 
-    source: "AudioSource"
+    source: AudioSource
     number: int  # counted from 1
 
     def __str__(self) -> str:
@@ -76,7 +76,7 @@ class Track:
 class Mix:
     """Sources mixed down to one channel, as by `crossdiar wav`."""
 
-    sources: tuple["AudioSource", ...]
+    sources: tuple[AudioSource, ...]
     channels: tuple[int, ...] = ()  # those to take of each source, counted from 1; by default all
 
     def __str__(self) -> str:

@@ -17,7 +17,7 @@ _CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     with suppress(OSError, ValueError):  # no such file, or a quota of "max"
         quota, period = map(int, _CONTAINER_QUOTA.read_text().split())
         cores = min(cores, math.ceil(quota / period))
@@ -72,6 +72,6 @@ def _signal_group(job: subprocess.Popen[bytes], number: int) -> bool:
     """Signal all of a job's processes, and tell whether there were any."""
     try:
         os.killpg(job.pid, number)
-    except (ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+    except ProcessLookupError, PermissionError:  # macOS gives the second for a group of zombies
         return False
     return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from crossdiar import pretrained
 from crossdiar.compute import Array
@@ -21,7 +21,7 @@ ModelName = Path | str | None  # a string may be `large` or `included`; None is 
 class Model(NamedTuple):
     """A model whose segmenter is in memory, as training needs it."""
 
-    network: "SegmentationNetwork"
+    network: SegmentationNetwork
     config: PipelineConfig
     embedding: Path | None
     folder: Path | None = None  # of its domains
@@ -29,7 +29,7 @@ class Model(NamedTuple):
     def weights(self) -> Mapping[str, Array]:
         return self.network.state_dict()
 
-    def loaded(self) -> "Model":
+    def loaded(self) -> Model:
         return self
 
 
@@ -50,9 +50,6 @@ class StoredModel(NamedTuple):
 
         network = load_segmenter(self.folder, self.base)[0] if self.folder else load_large_segmenter()
         return Model(network, self.config, self.embedding, self.folder)
-
-
-AnyModel = TypeVar("AnyModel", Model, StoredModel)
 
 
 def find_model(name: ModelName, embedding: ModelName = None) -> StoredModel:
@@ -79,7 +76,7 @@ def open_folder(folder: Path, base: Path | None = None) -> Model:
     return model_in(folder, base).loaded()
 
 
-def with_embedding(model: AnyModel, embedding: Path) -> AnyModel:
+def with_embedding[AnyModel: (Model, StoredModel)](model: AnyModel, embedding: Path) -> AnyModel:
     distance = LinkingConfig().distance if is_onnx(embedding) else read_speaker_config(embedding).distance
     linking = model.config.linking or LinkingConfig()
     if linking.method != "agglomerative":  # whose distance is on another scale

@@ -49,7 +49,7 @@ class Download(threading.Thread):
             self.fault = f"answers with status {getattr(error.response, 'status_code', None)}"
         except requests.exceptions.SSLError:
             self.fault = "has no certificate that is trusted here"
-        except (OSError, ValueError):  # the texts of these are many lines of a library's insides
+        except OSError, ValueError:  # the texts of these are many lines of a library's insides
             self.fault = "cut the download off" if self.content.tell() else "cannot be reached"
 
     def write(self, chunk: bytes) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
@@ -18,10 +18,8 @@ from crossdiar.models.schema import PipelineConfig, SpeakerConfig
 if TYPE_CHECKING:
     from torch import nn
 
-Saved = TypeVar("Saved", bound=Section)
 
-
-def save_model(path: Path, network: "nn.Module", saved: Section, half: bool = False) -> None:
+def save_model(path: Path, network: nn.Module, saved: Section, half: bool = False) -> None:
     """`half` stores the matrices in 16 bits, as is also done where that loses nothing."""
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     halves = {name: tensor.half() for name, tensor in tensors.items() if tensor.ndim > 1}
@@ -57,7 +55,7 @@ def embedding_of(path: Path, saved: PipelineConfig) -> Path | None:
     raise CrossdiarError(f"{path}: its config links speakers, but it has no {EMBEDDING}/; copy the whole folder")
 
 
-def _read_config_as(saved: type[Saved], path: Path) -> Saved:
+def _read_config_as[Saved: Section](saved: type[Saved], path: Path) -> Saved:
     finish_replacing(path)
     if not ((path / CONFIG_FILE).is_file() and (path / WEIGHTS).is_file()):
         raise CrossdiarError(f"{path}: not a model folder, which has {CONFIG_FILE} and {WEIGHTS}")
@@ -78,7 +76,7 @@ def read_weights(path: Path, base: Path | None = None) -> dict[str, np.ndarray]:
         return (read_weights(base) if base else {}) | safetensors.numpy.load_file(path / WEIGHTS)
 
 
-def load_weights(network: "nn.Module", path: Path, base: Path | None = None) -> None:
+def load_weights(network: nn.Module, path: Path, base: Path | None = None) -> None:
     import torch
 
     with _naming_damage(path):

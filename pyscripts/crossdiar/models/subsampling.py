@@ -4,7 +4,7 @@ Each is a 1x1 convolution and then a depthwise one; CB-EEND has them the other w
 products, because the backward pass of PyTorch's strided depthwise convolution costs more than the rest of the model.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,10 +14,8 @@ from crossdiar.compute import product_dtype
 from crossdiar.models.frames import SUBSAMPLING
 from crossdiar.models.linear import Linear, mix_channels
 
-Count = TypeVar("Count", int, Tensor)
 
-
-def subsampled(frames: Count) -> Count:
+def subsampled[Count: (int, Tensor)](frames: Count) -> Count:
     return (frames + SUBSAMPLING - 1) // SUBSAMPLING
 
 

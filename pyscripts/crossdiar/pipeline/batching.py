@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from crossdiar.compute import Array, library_of, likes_big_batches
 from crossdiar.data.checks import each_recording
@@ -13,8 +13,6 @@ from crossdiar.pipeline.stages import GPU_BLOCK_WINDOWS, Stages
 
 RECORDINGS_AT_ONCE = 8
 MOST_CHUNKS = 1024  # in a shared batch of the embedding
-
-Result = TypeVar("Result")
 
 
 class SharedBatches:
@@ -63,7 +61,7 @@ def sharing_batches(stages: Stages) -> Stages:
     return stages
 
 
-def each_recording_on(
+def each_recording_on[Result](
     device: str, names: Sequence[str], work: Callable[[str], Result], what: str
 ) -> Iterator[tuple[str, Result]]:
     """As `each_recording`, in order. For a GPU, the next few are already under way."""

@@ -86,7 +86,7 @@ class Diarizer:
         sample_rate: int | None = None,
         channels_are_speakers: bool = False,
         track: int | None = None,
-        speakers: "Enrolment | None" = None,
+        speakers: Enrolment | None = None,
     ) -> Result:
         """The turns of an audio file, or of an array of samples at `sample_rate`. Enrolled `speakers` are named."""
         source = as_audio(audio, sample_rate, track)
@@ -137,7 +137,7 @@ class Diarizer:
         return segment
 
     def decide(
-        self, segmented: Segmented, name: str, count: SpeakerCount | None = None, speakers: "Enrolment | None" = None
+        self, segmented: Segmented, name: str, count: SpeakerCount | None = None, speakers: Enrolment | None = None
     ) -> Result:
         """The turns of a recording that `segment` has been over. `name` is for messages."""
         stages = self.stages_for(segmented.domain)
@@ -146,7 +146,7 @@ class Diarizer:
             log.warning("%s: found only %d of the %d speakers asked for", name, len(result.speakers), count.fewest)
         return result
 
-    def by_channel(self, source: AudioSource, speakers: "Enrolment | None" = None) -> Result:
+    def by_channel(self, source: AudioSource, speakers: Enrolment | None = None) -> Result:
         """Each channel is one speaker, named after it unless they are enrolled."""
         if (count := count_channels(source)) < 2:
             raise CrossdiarError(f"{source}: has one channel, so its channels cannot be its speakers")

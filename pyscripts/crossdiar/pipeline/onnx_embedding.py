@@ -83,5 +83,5 @@ class OnnxExtractor:
         pair = np.random.default_rng(0).standard_normal((2, self.fixed_frames or LEAST_FRAMES, bins), np.float32)
         try:
             return np.allclose(self._run(pair)[1:], self._run(pair[1:]), rtol=1e-3, atol=1e-3)
-        except (CrossdiarError, ValueError):
+        except CrossdiarError, ValueError:
             return False

@@ -71,7 +71,7 @@ class Result(Diarization):
         write_speakers(as_audio(audio, sample_rate, track), self, paths, channel)
         return paths
 
-    def to_pyannote(self, recording: str | None = None) -> "Annotation":
+    def to_pyannote(self, recording: str | None = None) -> Annotation:
         """It needs the package pyannote.core."""
         from pyannote.core import Annotation, Segment
 
@@ -80,7 +80,7 @@ class Result(Diarization):
             annotation[Segment(start, end), track] = speaker
         return annotation
 
-    def to_lhotse(self, recording: str = UNNAMED) -> "SupervisionSet":
+    def to_lhotse(self, recording: str = UNNAMED) -> SupervisionSet:
         """A supervision for each turn or, with a transcript, for each cue, with its text and its words' times."""
         from lhotse import SupervisionSegment, SupervisionSet
         from lhotse.supervision import AlignmentItem

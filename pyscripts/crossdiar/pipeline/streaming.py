@@ -37,7 +37,7 @@ class StreamingDiarizer:
         *,
         num_speakers: int | None = None,
         max_speakers: int | None = None,
-        speakers: "Enrolment | None" = None,
+        speakers: Enrolment | None = None,
     ) -> None:
         check_settings(latency, sample_rate)
         self._diarizer, self._sample_rate, self._latency = diarizer, sample_rate, latency

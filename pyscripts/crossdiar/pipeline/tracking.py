@@ -26,7 +26,7 @@ SECONDS_FOR_EACH = 15  # of speech for each speaker asked for, before so many cl
 RECENT_SECONDS, CLEAREST_SECONDS = 20, 10  # that an EEND with no embedding is shown again; the latter of each speaker
 
 
-def make_tracker(stages: Stages, count: SpeakerCount) -> "ClusterTracker | EendTracker":
+def make_tracker(stages: Stages, count: SpeakerCount) -> ClusterTracker | EendTracker:
     """A tracker takes a block of one window, whose kept part is being decided -> (frames from there on, labels)."""
     return ClusterTracker(stages, count) if stages.extractor else EendTracker(stages, count)
 

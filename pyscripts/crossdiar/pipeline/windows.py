@@ -24,7 +24,7 @@ class Windows(NamedTuple):
     frame_rate: float
 
     @classmethod
-    def whole(cls, frames: int, frame_rate: float) -> "Windows":
+    def whole(cls, frames: int, frame_rate: float) -> Windows:
         """One window over the whole recording."""
         return cls(np.zeros(1, int), np.array([[0, frames]]), frames, frame_rate)
 

@@ -87,10 +87,11 @@ def contingency_on(timeline: Timeline) -> dict[str, Contingency]:
         size = np.bincount(its_class, shared)[its_class]
         part = 1 / np.bincount(its_class)[its_class]
         count = np.rint(by_recording(part)).tolist()
-        return list(map(Classes, count, *map(by_recording, (shared * size, shared * np.log2(size), shared**2 / size))))
+        sums = map(by_recording, (shared * size, shared * np.log2(size), shared**2 / size))
+        return list(map(Classes, count, *sums, strict=True))
 
     sums = by_recording(shared), by_recording(shared * np.log2(shared)), classes(in_reference), classes(in_system)
-    return dict(zip(timeline.recordings, map(Contingency, *sums), strict=True))
+    return dict(zip(timeline.recordings, map(Contingency, *sums, strict=True), strict=True))
 
 
 def _draw(keys: random.Random, count: int) -> np.ndarray:

@@ -69,7 +69,7 @@ def errors_on(timeline: Timeline, collar: float, ignore_overlaps: bool) -> dict[
     for speakers in in_reference, in_reference - paired, in_system - paired, paired - correct:
         np.cumsum(speakers * length, out=running[1:])
         seconds.append((np.diff(running[first_intervals]) / TICKS_PER_SECOND).tolist())
-    return dict(zip(timeline.recordings, map(Errors, *seconds), strict=True))
+    return dict(zip(timeline.recordings, map(Errors, *seconds, strict=True), strict=True))
 
 
 def _collars(timeline: Timeline, collar: float) -> Spans:

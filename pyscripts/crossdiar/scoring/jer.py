@@ -37,4 +37,4 @@ def jaccard_on(frames: Timeline, exact: Timeline, least_frames: int) -> dict[str
         frames.sum_by_recording(frames.system.recording_of, exact.system.ticks_spoken() > 0),
         frames.sum_by_recording(frames.reference.recording_of[pairs.reference], similarity * mapped),
     )
-    return dict(zip(frames.recordings, map(Jaccard, *(values.tolist() for values in sums)), strict=True))
+    return dict(zip(frames.recordings, map(Jaccard, *(values.tolist() for values in sums), strict=True), strict=True))

@@ -18,10 +18,10 @@ class Spans(NamedTuple):
     def length(self) -> np.ndarray:
         return self.end - self.start
 
-    def select(self, which: np.ndarray) -> "Spans":
+    def select(self, which: np.ndarray) -> Spans:
         return Spans(self.start[which], self.end[which], self.owner[which])
 
-    def in_order(self) -> "Spans":
+    def in_order(self) -> Spans:
         return self.select(np.argsort(self.start, kind="stable"))
 
 

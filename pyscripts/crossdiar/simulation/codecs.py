@@ -35,6 +35,6 @@ def _through_amr(samples: np.ndarray) -> np.ndarray:
     try:
         for formats in ([*raw, *amr], [*amr, *raw]):
             stream = subprocess.run(["sox", "-D", *formats], input=stream, capture_output=True, check=True).stdout
-    except (FileNotFoundError, subprocess.CalledProcessError):
+    except FileNotFoundError, subprocess.CalledProcessError:
         raise CrossdiarError("the amr-nb codec needs sox with AMR support (Debian: sox, libsox-fmt-all)") from None
     return as_float(np.frombuffer(stream, np.int16)[_AMR_DELAY:])

@@ -4,6 +4,7 @@ On a GPU, loader processes do only the first half.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from crossdiar.compute import likes_big_batches
+from crossdiar.compute import likes_big_batches, map_on_cores
 from crossdiar.config import ChannelConfig
 from crossdiar.data.audio import INT16_SCALE
 from crossdiar.simulation.bank import Bank
@@ -145,8 +146,9 @@ def _through_channel(audio: Tensor, dry: DryAudio) -> Tensor:
         rows = [row for row, own in enumerate(dry.channels) if own == channel]
         if channel.band:
             audio[rows] = filtered(audio[rows], torch.from_numpy(band_pass(*channel.band, dry.sample_rate))[None])
-        if codec := channel.codec:
-            coded = [through_codec(samples, dry.sample_rate, codec) for samples in audio[rows].cpu().numpy()]
+        if channel.codec:  # on the CPU, where GSM takes longer than a GPU's whole step
+            code = partial(through_codec, sample_rate=dry.sample_rate, codec=channel.codec)
+            coded = list(map_on_cores(code, audio[rows].cpu().numpy(), "cpu"))
             audio[rows] = torch.from_numpy(np.stack(coded)).to(audio.device)
     return audio
 

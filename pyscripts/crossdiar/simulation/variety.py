@@ -47,7 +47,7 @@ def _mean_spectrum(bank: Bank, voice: Voice) -> np.ndarray:
 def open_pause(rng: np.random.Generator, turns: np.ndarray, sample_rate: int) -> tuple[int, int]:
     """Delay all the turns from a moment when nobody talks, and return the pause."""
     order = turns["start"].argsort(kind="stable")
-    ends = np.maximum.accumulate(np.append(0, (turns["start"] + turns["length"])[order]))
+    ends = np.maximum.accumulate(np.pad((turns["start"] + turns["length"])[order], (1, 0)))
     start = int(rng.choice(ends[:-1][turns["start"][order] >= ends[:-1]]))
     length = round(rng.uniform(*PAUSE_SECONDS) * sample_rate)
     turns["start"][turns["start"] >= start] += length

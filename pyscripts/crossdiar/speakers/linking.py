@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,11 +10,8 @@ from crossdiar.core.result import Diarization, numbered_speakers
 
 NO_EMBEDDING = "this model has no embedding to know people by; add --embedding"
 
-Key = TypeVar("Key")
-Result = TypeVar("Result", bound=Diarization)
 
-
-def same_speakers(results: Mapping[Key, Result]) -> dict[Key, Result]:
+def same_speakers[Key, Result: Diarization](results: Mapping[Key, Result]) -> dict[Key, Result]:
     """Enrolled people keep their names. The others are numbered as they first appear, over all the recordings."""
     from crossdiar.clustering.across import link_recordings  # scipy would slow `diarize --help`
 

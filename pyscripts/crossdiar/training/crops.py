@@ -85,7 +85,7 @@ class CropBatches(torch.utils.data.Dataset[list[Crops]]):
             torch.ones(count),
             torch.from_numpy(self.domains[sessions]),
             torch.from_numpy(self._equalizers(rng, count) * NATS_PER_DB).float(),
-            None if self.pitches is None else self.pitches[rng.integers(len(self.pitches), size=count)],
+            None if self.pitches is None else self.pitches[rng.choice(len(self.pitches), count).tolist()],
             torch.from_numpy(rng.uniform(-1, 1, count) * augment.level_db * NATS_PER_DB).float(),
             (torch.from_numpy(np.stack(in_time)), torch.from_numpy(np.stack(in_bins))),
         )

@@ -2,19 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
 
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from crossdiar.training.processes import ignore_stop_signals
 
-Batch = TypeVar("Batch")
-
 log = logging.getLogger(__name__)
 
 
-def load_batches(read: Callable[[int], Batch], steps: range, workers: int, pin_memory: bool) -> Iterator[Batch]:
+def load_batches[Batch](read: Callable[[int], Batch], steps: range, workers: int, pin_memory: bool) -> Iterator[Batch]:
     """Each step's batch, in order.
 
     Workers hand batches over in /dev/shm, of which a container may have only 64 MB. When it is full, fewer workers go
@@ -44,7 +41,7 @@ def load_batches(read: Callable[[int], Batch], steps: range, workers: int, pin_m
     yield from map(read, steps)
 
 
-class _SharedBatches(Dataset[Batch | None], Generic[Batch]):
+class _SharedBatches[Batch](Dataset[Batch | None]):
     """A step's batch in shared memory, or None if there is no room."""
 
     def __init__(self, read: Callable[[int], Batch]) -> None:

@@ -1,7 +1,7 @@
 """What training minimises: the base of all objectives, and those of the segmenters, with DANN or without."""
 
 import math
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -17,8 +17,6 @@ from crossdiar.models.pyannet import PyanNet
 from crossdiar.simulation.rendering import DryAudio, mix
 from crossdiar.training.batches import Part
 from crossdiar.training.losses import attractor_loss, permutation_invariant_loss, powerset_loss
-
-Network = TypeVar("Network", Eend, PyanNet)
 
 
 class Sums(NamedTuple):
@@ -58,7 +56,7 @@ class Objective(nn.Module):
         return 0
 
 
-class SegmenterObjective(Objective, Generic[Network]):
+class SegmenterObjective[Network: (Eend, PyanNet)](Objective):
     """Minimising `diarization + lambda * domain` gives the updates of the paper's eq. 16.
 
     The head descends lambda times its own loss. The gradient is reversed on its way into the encoder, which ascends it.

@@ -62,7 +62,7 @@ def _take_weights(network: Eend, saved: PipelineConfig, start: Path) -> None:
 
 
 def adapt_segmenter(
-    run: "Run",
+    run: Run,
     model: Model,
     targets: Sequence[Corpus],
     source: Path | None = None,

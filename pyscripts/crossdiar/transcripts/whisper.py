@@ -65,7 +65,7 @@ def _seconds(value: Any, per_second: int = 1) -> float | None:
             return None
         if -1 <= seconds <= MAX_SECONDS:  # an aligner may start a word a little before the audio
             return max(seconds, 0.0)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise ValueError(f"has the time {str(value)[:40]!r}, which is not a number of seconds")
 

@@ -19,7 +19,7 @@ class Outside(NamedTuple):
     files: list[Path]
 
     @classmethod
-    def parse(cls, text: str) -> "Outside":
+    def parse(cls, text: str) -> Outside:
         """NAME=PATH or NAME:SET=PATH, where PATH is an RTTM file or a folder of them."""
         left, _, path = text.partition("=")
         name, _, data = left.partition(":")

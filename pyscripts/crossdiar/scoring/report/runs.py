@@ -44,7 +44,7 @@ class Run(BaseModel):
     systems: list[SystemFiles]
 
     @classmethod
-    def of(cls, methods: dict[str, str], sets: Sequence[str], tagged: Sequence[Path] = ()) -> "Run":
+    def of(cls, methods: dict[str, str], sets: Sequence[str], tagged: Sequence[Path] = ()) -> Run:
         """`methods` is by system. `tagged` has the folders, such as models/adapted@a, that stand for the usual ones."""
         places = {str(path).rpartition("@")[0]: path for path in tagged}
 
