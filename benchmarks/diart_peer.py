@@ -1,4 +1,4 @@
-"""Run diart with the large model's two networks on a folder of 16 kHz WAV files. diart's environment runs this.
+"""Run diart with the large model's two networks on a folder of 16 kHz WAV files.
 
 It writes LATENCY-NUMBER.rttm into the folder for each latency and each setting that is tried. The networks run once.
 """
@@ -7,18 +7,22 @@ import sys
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import soundfile
 import torch
-from diart import SpeakerDiarization, SpeakerDiarizationConfig
-from diart.models import EmbeddingModel, SegmentationModel
+import torchaudio
 from pyannote.core import Annotation, SlidingWindow, SlidingWindowFeature
 
 from crossdiar.data.fbank import Fbank
 from crossdiar.models import hub, large, pyannet
 from crossdiar.models.folder import load_large_segmenter
 from crossdiar.models.speaker_folder import load_speaker_model
+
+with patch.object(torchaudio, "set_audio_backend", create=True):  # diart calls this, which torchaudio has dropped
+    from diart import SpeakerDiarization, SpeakerDiarizationConfig
+    from diart.models import EmbeddingModel, SegmentationModel
 
 RATE, WINDOW, STEP = 16000, 5, 0.5  # diart's own, in Hz and seconds
 NEW_SPEAKER_DISTANCES, UPDATE_SHARE, THRESHOLD = (0.6, 0.75, 0.9), 0.3, 0.5

@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from benchmarks.diarization import synthetic_talk, write_looped
+from benchmarks.harness import CROSSDIAR, output_of
 from crossdiar import Embedder
 from crossdiar.cli.main import main as run_command
 from crossdiar.data.rttm import read_rttm
@@ -52,6 +54,12 @@ def check(model: str, calls: Path, work: Path, device: str, steps: int) -> Itera
         crossdiar("diarize", calls, "--model", own, "--device", where, "-o", rttm := out.with_suffix(".rttm"))
         return read_rttm(rttm)
 
+    def long_recording(where: str, out: Path) -> object:
+        """A whole process, with its start-up."""
+        options = "--model", model, "--device", where, "-o", (rttm := out.with_suffix(".rttm"))
+        output_of(*CROSSDIAR, "diarize", work / "long.wav", *options)
+        return read_rttm(rttm)
+
     def verify(where: str, out: Path) -> object:
         embedder = Embedder.load(model, where)
         embeddings = np.stack([embedder(file) for file in sorted((work / "voices/speech").rglob("*.*"))[:8]])
@@ -63,23 +71,32 @@ def check(model: str, calls: Path, work: Path, device: str, steps: int) -> Itera
         crossdiar("adapt", "--model", model, "--target", calls, "--out", out, *options)
         return diarize(where, out, out)
 
-    for job, limit in (diarize, MOST_DER), (verify, MOST_SCORE_CHANGE), (adapt, MOST_ADAPTED_DER):
+    limits = {diarize: MOST_DER, long_recording: MOST_DER, verify: MOST_SCORE_CHANGE, adapt: MOST_ADAPTED_DER}
+    for job, limit in limits.items():
         seconds, (here, there) = on_both(job)
         if job is verify:
             difference = float(abs(here - there).max())
         else:
             difference = sum(diarization_errors(here, there, collar=0.25).values(), Errors()).der
-        yield [f"{job.__name__}, {model}", *seconds, difference, limit, "yes" if difference <= limit else "NO"]
+        yield [
+            f"{job.__name__.replace('_', ' ')}, {model}",
+            *seconds,
+            difference,
+            limit,
+            "yes" if difference <= limit else "NO",
+        ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="utils/check_gpu.sh", description=__doc__)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu tries this script itself")
     parser.add_argument("--calls", type=int, default=10, help="of about a minute each")
+    parser.add_argument("--minutes", type=int, default=60, help="of the long recording")
     parser.add_argument("--steps", type=int, default=10, help="of adaptation")
     args = parser.parse_args()
     has_large = hub.SEGMENTATION.path.exists() and hub.CAMPPLUS.path.exists()
     with tempfile.TemporaryDirectory() as folder:
+        write_looped(Path(folder, "long.wav"), synthetic_talk(seconds=300)[0], args.minutes)
         calls, models = make_calls(Path(folder), args.calls), ["included", *["large"] * has_large]
         rows = [row for model in models for row in check(model, calls, Path(folder), args.device, args.steps)]
     print(tabulate(rows, ["Command", "cpu, s", f"{args.device}, s", "Difference", "Limit", "Passed"], floatfmt=".3g"))

@@ -4,8 +4,8 @@ Run it as `benchmarks/run.sh streaming accuracy FOLDER...` or `benchmarks/run.sh
 """
 
 import argparse
-import os
 import resource
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
-from benchmarks.harness import ROOT, output_of
+from benchmarks.harness import output_of
 from crossdiar import Diarizer, StreamingDiarizer
 from crossdiar.core.allocator import keep_freed_memory
 from crossdiar.core.turns import Turn
@@ -28,7 +28,6 @@ from crossdiar.data.rttm import read_rttm
 from crossdiar.scoring.der import Errors, diarization_errors
 
 COLLAR, RATE, PARTS = 0.25, 16000, 6
-DIART = Path(os.environ.get("CROSSDIAR_DIART", ROOT / ".venv-diart"))
 
 Found = Mapping[str, Sequence[Turn]]
 
@@ -71,7 +70,7 @@ def _diart(latencies: Sequence[float], folder: DataFolder) -> dict[str, Found]:
     with tempfile.TemporaryDirectory() as work:
         for name, source in folder.audio.items():
             write_audio(Path(work, f"{name}.wav"), *read_audio(source, RATE))
-        output_of(DIART / "bin" / "python3", "-m", "benchmarks.diart_peer", work, *latencies)
+        output_of(sys.executable, "-m", "benchmarks.diart_peer", work, *latencies)
         tried = {each: list(map(read_rttm, sorted(Path(work).glob(f"{each:g}-*.rttm")))) for each in latencies}
     return {f"{each:g} s": min(own, key=lambda found: _der(_score(folder, found)[0])) for each, own in tried.items()}
 

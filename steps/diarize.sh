@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Diarize a data folder. OUT gets the rttm, and a copy of the config of the model that made it.
-# The jobs keep to the CPU unless --cmd asks for a GPU.
 . utils/step.sh
 
 cmd=run.pl
@@ -15,9 +14,7 @@ if [ -n "$(model_name "$model")" ]; then # fetched here and once, as the nodes o
   supervise crossdiar copy --model "$model" --out "$out/log/model" --overwrite
   model=$out/log/model
 fi
-device=cpu
-[[ ! $cmd =~ --gpu[\ =]+[1-9] ]] || device=cuda
-run_jobs "$out/log/diarize" diarize --device $device --model "$model" "$data" --output "$out/rttm" --overwrite
+run_jobs "$out/log/diarize" diarize --device "$(job_device)" --model "$model" "$data" --output "$out/rttm" --overwrite
 for ((job = 1; job <= nj; job++)); do cat "$out/rttm.$job" && rm "$out/rttm.$job"; done >"$out/.rttm"
 mv "$out/.rttm" "$out/rttm"
 cp "$model/config.yaml" "$out/config.yaml"

@@ -13,6 +13,7 @@ model=$1 data=$2 out=$3
 begin_step "$out" --inputs "$model" "$data" --options="$domains$(model_name "$model")"
 arguments=("$data" --output "$out/embeddings.ark" --guesses "$out/utt2domain" --overwrite)
 # A trial list needs every utterance, however noisy.
-run_jobs "$out/log/embed" embed --assume-speech --device cpu --model "$model" --domains "$domains" "${arguments[@]}"
+run_jobs "$out/log/embed" embed --assume-speech --device "$(job_device)" --model "$model" --domains "$domains" \
+  "${arguments[@]}"
 crossdiar embed --join "$nj" "${arguments[@]}"
 finish_step "$out"

@@ -11,6 +11,9 @@ die() {
 # model_name MODEL: large or included, or nothing for a folder.
 model_name() { if [[ $1 == large || $1 == included ]]; then echo "$1"; fi; }
 
+# Numbered jobs keep to the CPU unless --cmd asks for a GPU, as one that they can see may be someone else's.
+job_device() { if [[ $cmd =~ --gpu[\ =]+[1-9] ]]; then echo cuda; else echo cpu; fi; }
+
 # begin_step DIR [--config FILE --sections NAME...] [--inputs PATH...] [--options=TEXT]
 # Leave the script if DIR is up to date. run.sh sets CROSSDIAR_EARLIER_STAGE for the stages before --stage: those
 # are not run, but nothing may be built on them while they are out of date. With CROSSDIAR_PLACE, utils/tags.sh only asks
