@@ -1,6 +1,7 @@
 """The input that both sides simulate from: WAV files of generated speakers, noises and rooms."""
 
 import json
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import PEERS, output_of
+from benchmarks.harness import output_of
 from crossdiar.core.turns import Turn
 from crossdiar.data.audio import write_audio
 from crossdiar.data.folder import DataFolder
@@ -28,7 +29,7 @@ class Corpus:
 
     def ask_lhotse(self, **job: Any) -> dict[str, Any]:
         argument = json.dumps({"corpus": str(self.path), **job})
-        return json.loads(output_of(PEERS / "bin" / "python3", "-m", "benchmarks.lhotse_peer", argument))
+        return json.loads(output_of(sys.executable, "-m", "benchmarks.lhotse_peer", argument))
 
 
 @cache

@@ -1,7 +1,5 @@
 """`crossdiar diarize` with both models against Senko, as whole processes, on a talk of synthetic voices."""
 
-import shutil
-import sys
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,8 +8,10 @@ import av
 import numpy as np
 import soundfile
 import soxr
+import torch
 
 from benchmarks.harness import CROSSDIAR, Comparison, output_of, peak_of, peer_diarizer, time_in_turn
+from crossdiar.compute import choose_precision
 from crossdiar.core.turns import Turn
 from crossdiar.corpora.espeak import Espeak
 from crossdiar.data.rttm import read_rttm
@@ -21,7 +21,7 @@ RATE = 16000  # the only one that Senko takes
 VOICES = (("en-us+m3", 30), ("en+f2", 70), ("en-gb-scotland+m7", 50))
 WORDS = "we could move the meeting to friday unless somebody objects but first please read my notes about the budget"
 WORST_DER = 30
-GOALS = {"large": 8, "included": 100}  # times Senko's speed, on an hour; half of that with AVX2 only
+GOALS = {"large": 8, "included": 100}  # times Senko's speed, on an hour; half of that without bfloat16
 ROUNDS = {"large": 1, "included": 3}  # of the hours
 SIX_HOURS_LIMIT_MEGABYTES = 1500
 
@@ -32,7 +32,7 @@ def measure(work: Path, device: str) -> list[Comparison]:
     m4a, senko = _as_m4a(hour), peer_diarizer("senko")
     output_of(*senko, minute)  # it compiles on its first run, and keeps the result
     peer_minute, peer_hour = time_in_turn(*(partial(output_of, *senko, file) for file in (minute, hour)), rounds=1)
-    with_avx2, results = _avx2_only(work) if device == "cpu" else (), []
+    share, results = 1 if choose_precision("auto", torch.device(device)) == torch.bfloat16 else 0.5, []
 
     def check(rttm: str) -> str:
         if max(ders := [_der(work, own, turns) for own in (rttm, peer_hour.result)]) > WORST_DER:
@@ -44,8 +44,7 @@ def measure(work: Path, device: str) -> list[Comparison]:
         output_of(*ours, minute)  # Python compiles its modules once
         (short,) = time_in_turn(partial(output_of, *ours, minute))
         runs = [partial(output_of, *ours, file) for file in (hour, m4a)]
-        runs += [partial(output_of, *with_avx2, *ours, hour)] if with_avx2 else []
-        long, compressed, *limited = time_in_turn(*runs, rounds=ROUNDS[model])
+        long, compressed = time_in_turn(*runs, rounds=ROUNDS[model])
         seconds, megabytes = peak_of(*ours, six_hours)
         limits = {"limit_seconds": round(1.2 * 6 * long.seconds), "megabytes": megabytes}
         limits["memory_met"] = megabytes < SIX_HOURS_LIMIT_MEGABYTES
@@ -55,30 +54,18 @@ def measure(work: Path, device: str) -> list[Comparison]:
                 "Senko",
                 long.seconds,
                 peer_hour.seconds,
-                goal,
+                share * goal,
                 check(long.result),
                 {"m4a_seconds": compressed.seconds},
             ),
             Comparison(f"{model}, a minute", "Senko", short.seconds, peer_minute.seconds, 1, ""),
             Comparison(f"{model}, six hours", "", seconds, None, None, "", limits),
         ]
-        for own in limited:  # Senko needs AVX-512, and so keeps its time
-            job = f"{model}, an hour with AVX2 only"
-            results.append(Comparison(job, "Senko", own.seconds, peer_hour.seconds, goal / 2, check(own.result)))
     return results
 
 
 def write_minute(work: Path) -> Path:
     return write_looped(work / "1.wav", synthetic_talk(seconds=80)[0], 1)
-
-
-def _avx2_only(work: Path) -> tuple[str, ...]:
-    """What to put before a command, so that it sees an older processor. Nothing, where that cannot be done."""
-    if not (shutil.which("cc") and sys.platform == "linux" and "cpuid_fault" in Path("/proc/cpuinfo").read_text()):
-        print("The times with AVX2 only are left out: see benchmarks/avx2.c for what they need.", file=sys.stderr)
-        return ()
-    output_of("cc", "-shared", "-fPIC", "-O", "-o", library := work / "avx2.so", Path(__file__).with_name("avx2.c"))
-    return "env", f"LD_PRELOAD={library}"
 
 
 def _as_m4a(wav: Path) -> Path:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import soundfile
 
 SAMPLE_RATE = 16000
@@ -29,12 +30,27 @@ def load_senko(threads: int) -> Callable[[Path], Turns]:
     diarizer = senko.Diarizer(device="cpu", warmup=False)
     diarizer.logical_cores = threads  # or Senko gives torch every core again after each file's speech detection
     torch.set_num_threads(threads)
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        # Senko's own Fbank needs AVX-512. Its route for a GPU takes any other.
+        diarizer.use_gpu_fbank = True
+        diarizer.kaldifeat_fbank = lambda segments: [torch.from_numpy(_fbank(each.tolist())) for each in segments]
 
     def diarize(wav: Path) -> Turns:
         result = diarizer.diarize(str(wav))  # None if nobody talks
         return [(turn["start"], turn["end"], turn["speaker"]) for turn in result["merged_segments"]] if result else []
 
     return diarize
+
+
+def _fbank(samples: list[float]) -> np.ndarray:
+    """(samples,) -> (frames, 80)."""
+    import kaldi_native_fbank as kaldi
+
+    options = kaldi.FbankOptions()
+    options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
+    fbank = kaldi.OnlineFbank(options)
+    fbank.accept_waveform(SAMPLE_RATE, samples)
+    return np.array([fbank.get_frame(frame) for frame in range(fbank.num_frames_ready)], np.float32)
 
 
 def load_sherpa_onnx(threads: int, counts: dict[str, int]) -> Callable[[Path], Turns]:

@@ -1,4 +1,4 @@
-"""The same jobs done with lhotse. The peers' environment runs this, with one JSON argument, and it prints JSON."""
+"""The same jobs done with lhotse. It runs as a process of its own, takes one JSON argument, and prints JSON."""
 
 import json
 import random

@@ -4,7 +4,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 "$root/utils/setup.sh"
-[ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' PYTHON=${PEERS_PYTHON:-} "$root/utils/setup.sh" --into .venv-peers 3.13 peers
+[ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' PYTHON=${PEERS_PYTHON:-} "$root/utils/setup.sh" peers
 . "$root/path.sh"
 export PYTHONPATH=$root:$PYTHONPATH
 if [[ ${1:-} =~ ^(accuracy|adaptation|dann|names|stability|startup|streaming|talks|thresholds|words)$ ]]; then exec python3 -m "benchmarks.$1" "${@:2}"; fi

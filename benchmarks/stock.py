@@ -1,7 +1,4 @@
-"""BSAC-EEND from stock PyTorch layers, written the obvious way: the baseline for speed, and the tests' reference.
-
-It imports torch alone, so that the peers' environment can run it.
-"""
+"""BSAC-EEND from stock PyTorch layers, written the obvious way: the baseline for speed, and the tests' reference."""
 
 import itertools
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Make .venv from the pinned versions, unless it is up to date or CROSSDIAR_ENV names an environment of your own.
-# usage: utils/setup.sh [--into DIR PYTHON_VERSION] [test|lint|peers|export]...
+# usage: utils/setup.sh [test|lint|export]...
+#        utils/setup.sh peers    makes .venv-peers instead, for the benchmarks
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,8 +11,8 @@ if [ -n "${CROSSDIAR_ENV:-}" ]; then
   exit 1
 fi
 
-venv=.venv version=$(cat .python-version)
-if [ "${1:-}" = --into ]; then venv=$2 version=$3 && shift 3; fi
+venv=.venv version=$(cat .python-version) groups=(run "$@")
+[ "${1:-}" != peers ] || venv=.venv-peers version=3.13 groups=(peers) # Senko has no build for a later Python
 python=${PYTHON:-python$version}
 
 is_recent() { "$1" -c "import sys; sys.exit(sys.version_info < (${version/./, }))" 2>/dev/null; }
@@ -29,7 +30,7 @@ create() {
   fi
 }
 
-for group in run "$@"; do
+for group in "${groups[@]}"; do
   cmp -s "requirements/$group.txt" "$venv/$group.txt" && continue
   if [ ! -x "$venv/bin/pip" ] || ! is_recent "$venv/bin/python3"; then create; fi
   echo "Installing requirements/$group.txt into $venv" >&2

@@ -65,4 +65,5 @@ def _near_pairs(centroids: np.ndarray) -> list[list[int]]:
             cosines[rows, nearest] = -np.inf
     values, pairs = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(-values, kind="stable")
-    return pairs[order[values[order] >= THRESHOLD]].tolist()  # a score is lower than its cosine
+    values, pairs = values[order], pairs[order]
+    return pairs[values >= THRESHOLD].tolist()  # a score is lower than its cosine

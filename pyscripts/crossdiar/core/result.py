@@ -63,8 +63,8 @@ class Diarization(list[Turn]):
     def overlaps(self) -> np.ndarray:
         """The stretches in which two or more talk, (stretches, 2)."""
         starts, ends = np.sort(np.array([turn[:2] for turn in self], float).reshape(-1, 2), axis=0).T
-        stretches = np.stack([starts[1:], ends[:-1]], axis=1)
-        return bridge(stretches[stretches[:, 0] < stretches[:, 1]], 0)
+        starts, ends = starts[1:], ends[:-1]
+        return bridge(np.stack([starts, ends], axis=1)[starts < ends], 0)
 
     def statistics(self) -> dict[str, Statistics]:
         overlaps, total = self.overlaps(), sum(end - start for start, end, _ in self)

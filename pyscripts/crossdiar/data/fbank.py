@@ -134,5 +134,6 @@ def _mel_weights(config: FeatureConfig, fft_size: int) -> np.ndarray:
         return 1127 * np.log1p(np.asarray(hertz) / 700)
 
     edges, spacing = np.linspace(mel(LOWEST_HZ), mel(config.sample_rate / 2), config.num_bins + 2, retstep=True)
-    distance = np.abs(mel(np.fft.rfftfreq(fft_size, 1 / config.sample_rate))[:, None] - edges[1:-1])
-    return (1 - distance / spacing).clip(min=0).astype(np.float32)
+    fft_mels = mel(np.fft.rfftfreq(fft_size, 1 / config.sample_rate))
+    offsets = fft_mels[:, None] - edges[1:-1]
+    return (1 - abs(offsets) / spacing).clip(min=0).astype(np.float32)

@@ -32,7 +32,8 @@ def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
     # A stretch reaches as far as the low threshold, but counts only if it passes the high one somewhere.
     stretches = runs(level > quiet + 0.3 * (loud - quiet))
     passes = np.concatenate([[0], np.cumsum(level > quiet + 0.6 * (loud - quiet))])
-    stretches = bridge(stretches[passes[stretches[:, 1]] > passes[stretches[:, 0]]], SHORTEST_PAUSE)
+    at_start, at_end = passes[stretches].T
+    stretches = bridge(stretches[at_end > at_start], SHORTEST_PAUSE)
     stretches = stretches[stretches[:, 1] - stretches[:, 0] >= SHORTEST_SPEECH]
     return (stretches + np.array([-MARGIN, MARGIN])).clip(0, len(frames)) * hop
 
@@ -40,5 +41,6 @@ def detect_speech(samples: np.ndarray, sample_rate: int) -> np.ndarray:
 def _background(level: np.ndarray, loud: float) -> float:
     """The level of the pauses. Zeros that pad the ends say nothing of it, and count only where there are no pauses."""
     sounding = np.flatnonzero(level > DIGITAL_SILENCE_DB + 1)
-    inner = np.percentile(level[sounding[0] : sounding[-1] + 1], 5) if len(sounding) else loud
+    inside = level[sounding[0] : sounding[-1] + 1] if len(sounding) else [loud]
+    inner = np.percentile(inside, 5)
     return float(inner if loud - inner >= NARROWEST_RANGE_DB else np.percentile(level, 5))

@@ -65,7 +65,8 @@ def _bridged(stretches: Sequence[np.ndarray], longest_gap: int) -> list[np.ndarr
         pause_starts, pause_ends = own[:-1, 1], own[1:, 0]
         others = np.searchsorted(starts, pause_ends) - np.searchsorted(ends, pause_starts, "right")
         bridged = np.flatnonzero((pause_ends - pause_starts <= longest_gap) & (others == 0))
-        joined.append(np.stack([np.delete(own[:, 0], bridged + 1), np.delete(own[:, 1], bridged)], axis=1))
+        kept_starts, kept_ends = np.delete(own[:, 0], bridged + 1), np.delete(own[:, 1], bridged)
+        joined.append(np.stack([kept_starts, kept_ends], axis=1))
     return joined
 
 

@@ -37,7 +37,8 @@ def gather_evidence(segmentation: Segmentation, chunks: Chunks) -> Evidence:
     speakers = segmentation.activity.shape[2]
     neighbours = _neighbours(chunks, local, speakers, segmentation.windows.frame_rate)
     frame, chunk = ranges(chunks.start, chunks.end)
-    activity = segmentation.activity[chunks.window[chunk], frame - segmentation.windows.starts[chunks.window[chunk]]]
+    window = chunks.window[chunk]
+    activity = segmentation.activity[window, frame - segmentation.windows.starts[window]]
     anyone, own = (
         np.bincount(chunk, each) / (chunks.end - chunks.start)
         for each in (activity.sum(1).clip(max=1), activity[np.arange(len(chunk)), chunks.speaker[chunk]])
@@ -73,6 +74,6 @@ def _neighbours(chunks: Chunks, local: sparse.csr_array, speakers: int, frame_ra
 def _overlaps(chunks: Chunks, weights: np.ndarray, certainty: np.ndarray) -> sparse.csr_array:
     middles, reach = (chunks.start + chunks.end) / 2, (chunks.end - chunks.start).max() / 2
     other, chunk = ranges(np.searchsorted(middles, chunks.start - reach), np.searchsorted(middles, chunks.end + reach))
-    frames = np.minimum(chunks.end[chunk], chunks.end[other]) - np.maximum(chunks.start[chunk], chunks.start[other])
-    shares = frames.clip(min=0) / (chunks.end - chunks.start)[chunk] * (weights[other] > weights[chunk])
+    first, last = np.maximum(chunks.start[chunk], chunks.start[other]), np.minimum(chunks.end[chunk], chunks.end[other])
+    shares = (last - first).clip(min=0) / (chunks.end - chunks.start)[chunk] * (weights[other] > weights[chunk])
     return sparse.csr_array((shares * certainty[chunk], (chunk, other)), (len(weights),) * 2, np.float32)

@@ -61,7 +61,8 @@ def _log_odds(posteriors: np.ndarray, threshold: float) -> np.ndarray:
     """The sign comes from the comparison itself, so that no tie, clipping or rounding can disagree with it."""
     clipped = np.append(posteriors.astype(np.float64), threshold).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     logits = np.log(clipped) - np.log1p(-clipped)
-    size = np.maximum(np.abs(logits[:-1] - logits[-1]), _LEAST_LOG_ODDS)
+    margins = logits[:-1] - logits[-1]
+    size = np.maximum(abs(margins), _LEAST_LOG_ODDS)
     return np.where(posteriors > threshold, size, -size)
 
 

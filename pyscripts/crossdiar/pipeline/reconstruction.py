@@ -32,19 +32,20 @@ def _candidates(segmentation: Segmentation, chunks: Chunks, labels: np.ndarray) 
     starts, kept, _, rate = segmentation.windows
     window = np.repeat(np.arange(len(starts)), kept[:, 1] - kept[:, 0])
     frames, speakers, scores = np.arange(len(window)), [], []
+    in_window = frames - starts[window]
     for local in range(segmentation.activity.shape[2]):
         if len(own := np.flatnonzero(chunks.speaker == local)):
             # Windows are put far apart in time, so that a frame's nearest chunk is one of its own window if it has any.
             first, last = (edge[own] + 2 * len(frames) * chunks.window[own] for edge in (chunks.start, chunks.end))
             nearest = own[np.searchsorted((last[:-1] + first[1:]) / 2, frames + 2 * len(frames) * window, "right")]
             speakers.append(labels[nearest])
-            scores.append(
-                segmentation.activity[window, frames - starts[window], local] * (chunks.window[nearest] == window)
-            )
+            activity = segmentation.activity[window, in_window, local]
+            scores.append(activity * (chunks.window[nearest] == window))
     following = np.searchsorted(chunks.start + chunks.end, 2 * frames)
     for step in range(-2, 2):
         nearby = (following + step).clip(0, len(labels) - 1)
-        seconds = np.maximum(chunks.start[nearby] - frames, frames - chunks.end[nearby]).clip(min=0) / rate
+        ahead, behind = chunks.start[nearby] - frames, frames - chunks.end[nearby]
+        seconds = np.maximum(ahead, behind).clip(min=0) / rate
         speakers.append(labels[nearby])
         scores.append(0.01 * (1 - seconds / NEARBY_SECONDS))
     return np.stack(speakers, axis=1, dtype=np.int16), np.stack(scores, axis=1, dtype=np.float32)

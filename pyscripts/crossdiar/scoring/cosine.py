@@ -23,7 +23,8 @@ def score_trials(
     scores = np.empty(len(trials.enrol))
     for first in range(0, len(scores), _BLOCK):
         some = slice(first, first + _BLOCK)
-        scores[some] = np.einsum("ij,ij->i", vectors[trials.enrol[some]], vectors[trials.test[some]])
+        enrol, test = trials.enrol[some], trials.test[some]
+        scores[some] = np.einsum("ij,ij->i", vectors.take(enrol, axis=0), vectors.take(test, axis=0))
     if cohort is None:
         return scores
     means, deviations = _cohort_statistics(vectors, unit(np.stack(list(cohort))), top)

@@ -63,7 +63,8 @@ def write_plans(
     with atomic_path(path / "turns.bin") as scratch, scratch.open("wb") as file:
         file.writelines(rows.tobytes() for rows in turns)
     mixtures = mixtures[mixtures["turns"] > 0]
-    mixtures["first_turn"] = np.cumsum(mixtures["turns"]) - mixtures["turns"]
+    counts = mixtures["turns"]
+    mixtures["first_turn"] = counts.cumsum() - counts
     with atomic_path(path / "mixtures.npy") as scratch:
         np.save(scratch, mixtures)
     write_lines(path / "speakers", speakers)

@@ -46,9 +46,11 @@ def _mean_spectrum(bank: Bank, voice: Voice) -> np.ndarray:
 
 def open_pause(rng: np.random.Generator, turns: np.ndarray, sample_rate: int) -> tuple[int, int]:
     """Delay all the turns from a moment when nobody talks, and return the pause."""
-    order = turns["start"].argsort(kind="stable")
-    ends = np.maximum.accumulate(np.pad((turns["start"] + turns["length"])[order], (1, 0)))
-    start = int(rng.choice(ends[:-1][turns["start"][order] >= ends[:-1]]))
+    in_order = np.sort(turns, order="start")
+    starts, ends = in_order["start"], in_order["start"] + in_order["length"]
+    earlier_ends = np.maximum.accumulate(np.pad(ends[:-1], (1, 0)))
+    silent_moments = earlier_ends[starts >= earlier_ends]
+    start = int(rng.choice(silent_moments))
     length = round(rng.uniform(*PAUSE_SECONDS) * sample_rate)
     turns["start"][turns["start"] >= start] += length
     return start, start + length

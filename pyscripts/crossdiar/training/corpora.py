@@ -72,7 +72,8 @@ class RenderedMixtures:
 
     def labels(self, chunk: Chunk, frame_rate: float = OUTPUTS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
         turns = self._plans.placements(chunk.recording)
-        spans = np.stack([turns["start"], turns["start"] + turns["length"]], axis=1) / self._samples_per_frame
+        starts, ends = turns["start"], turns["start"] + turns["length"]
+        spans = np.stack([starts, ends], axis=1) / self._samples_per_frame
         talking = chunk.paint(spans, turns["track"], self._plans.mixtures["gain"].shape[1], frame_rate)
         return talking, np.ones(len(talking), bool)
 

@@ -67,7 +67,8 @@ def _system_lanes(timeline: Timeline, reference_lanes: np.ndarray) -> np.ndarray
     pairs = overlapping_pairs(timeline)
     mapped = best_matching(pairs.reference, pairs.system, pairs.ticks)
     lanes = np.full(len(timeline.system.recording_of), OTHER_LANE)
-    lanes[pairs.system[mapped]] = reference_lanes[pairs.reference[mapped]]
+    system, reference = pairs.system[mapped], pairs.reference[mapped]
+    lanes[system] = reference_lanes[reference]
     return lanes
 
 
