@@ -3,7 +3,7 @@
 # CROSSDIAR_PEERS names an environment that has them already. Senko needs Python 3.13, which PEERS_PYTHON may name.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-"$root/utils/setup.sh"
+"$root/utils/setup.sh" benchmarks
 [ -n "${CROSSDIAR_PEERS:-}" ] || CROSSDIAR_ENV='' PYTHON=${PEERS_PYTHON:-} "$root/utils/setup.sh" peers
 . "$root/path.sh"
 export PYTHONPATH=$root:$PYTHONPATH

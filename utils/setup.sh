@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Make .venv from the pinned versions, unless it is up to date or CROSSDIAR_ENV names an environment of your own.
-# usage: utils/setup.sh [test|lint|export]...
+# usage: utils/setup.sh [test|lint|export|benchmarks]...
 #        utils/setup.sh peers    makes .venv-peers instead, for the benchmarks
 set -euo pipefail
 cd "$(dirname "$0")/.."
