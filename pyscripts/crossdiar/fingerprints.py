@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crossdiar.data.commands import file_or_entry
-from crossdiar.data.manifests import find_manifest, supervisions_beside
+from crossdiar.data.manifest_files import find_manifest, supervisions_beside
 from crossdiar.data.source_kinds import ArkEntry, AudioSource
 from crossdiar.data.sources import is_audio, parse_wav_entry, walk_files
 

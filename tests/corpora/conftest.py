@@ -44,8 +44,8 @@ def callhome(tmp_path_factory):
 def recipe(out):
     """Run an egs/NAME/run.sh into `out`, with a tiny model."""
 
-    def run_recipe(name, *options, **how):
+    def run_recipe(name, *options, runner=run, **how):
         common = ("--exp", out, "--nj", 1, "--train-config", HERE / "tiny.yaml")
-        return run(ROOT / "egs" / name / "run.sh", *common, *options, env={**ENV, "OMP_NUM_THREADS": "1"}, **how)
+        return runner(ROOT / "egs" / name / "run.sh", *common, *options, **how)
 
     return run_recipe

@@ -11,6 +11,7 @@ from corpora.open_miniatures import MEETINGS, RATE, make_ami, make_librispeech, 
 from crossdiar.data.kaldi import read_kaldi
 from crossdiar.simulation.bank import Bank
 from crossdiar.simulation.plans import Plans
+from recipe_support import run_with_jobs_here
 
 SYSTEMS = {"one-speaker", "pretrained", "finetuned", "adapted"}
 
@@ -39,7 +40,7 @@ def test_callhome(recipe, callhome_options, root, out):
     for index, number in enumerate(SWITCHBOARD):
         make_switchboard(root, number, {f"3100{index}": (f"100{index}", "1009")})
     options = [*callhome_options, "--sre-speakers", make_sre(root)[0], "--num-speakers", 3]
-    recipe("callhome", *options)
+    recipe("callhome", *options, runner=run_with_jobs_here)
 
     assert len(Bank(out / "banks/speech").clips) == 2 * (10 + 4)  # two utterances on each side that has a speaker
     assert Plans(out / "plans/train").config.simulation.method == "sc"
@@ -100,7 +101,7 @@ def test_ami(recipe, root, out):
     (root / ".musan_completed").touch()
     (root / "rirs_noises.zip").touch()
     corpora = ["--download", root, "--ami", make_ami(root / "ami"), "--mic", "sdm"]
-    recipe("ami", *corpora, "--librispeech-parts", "train-clean-100 train-other-500")
+    recipe("ami", *corpora, "--librispeech-parts", "train-clean-100 train-other-500", runner=run_with_jobs_here)
 
     speech = Bank(out / "banks/speech")
     assert speech.sample_rate == RATE

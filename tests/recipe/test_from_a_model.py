@@ -20,7 +20,7 @@ def test_methods_and_an_outside_system_in_one_report(toy, tmp_path):
     shutil.copy(write_calls(home / "test", 2, seed=1) / "ref.rttm", home / "their turns.rttm")
     options = ["--exp", "exp", "--nj", 1, "--target", toy.calls, "--test", "test", "--model", "included"]
     options += ["--method", "finetune self-training", "--set", BRIEF, "--rttm", "the oracle=their turns.rttm"]
-    run_with_jobs_here("custom", tmp_path, home, *options)
+    run_with_jobs_here(ROOT / "egs/custom/run.sh", *options, cwd=home)
 
     rows = {row["system"]: row for row in json.loads((exp / "results.json").read_text())}
     assert [*rows] == ["one-speaker", "pretrained", "finetuned", "self-training", "the oracle"]

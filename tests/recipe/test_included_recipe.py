@@ -5,7 +5,8 @@ import numpy as np
 from crossdiar.data.audio import read_audio, write_audio
 from crossdiar.models.storage import save_model
 from crossdiar.pipeline.diarizer import Diarizer
-from support import ROOT, run
+from recipe_support import run_with_jobs_here
+from support import ROOT
 from toys import RATE, SPEAKER_YAML, TINY_YAML, untrained
 
 
@@ -20,7 +21,9 @@ def test_it_trains_a_model_that_links_speakers(toy, tmp_path):
     folders = {"speech": tmp_path / "speech", "dev-speech": toy.path / "speakers", "dev": toy.calls}
     folders |= {"noise": toy.path / "noises", "rirs": toy.path / "rooms", "turns": toy.calls / "ref.rttm"}
     folders |= {"start": tmp_path / "start", "train-config": tmp_path / "tiny.yaml", "exp": tmp_path / "exp", "nj": 1}
-    run(ROOT / "egs/included/run.sh", *(word for name, value in folders.items() for word in (f"--{name}", value)))
+    run_with_jobs_here(
+        ROOT / "egs/included/run.sh", *(word for name, value in folders.items() for word in (f"--{name}", value))
+    )
 
     diarizer = Diarizer.load(tmp_path / "exp/model")
     assert (

@@ -13,6 +13,7 @@ import pytest
 from crossdiar.core.files import take_lock
 from crossdiar.models.folder import read_config
 from crossdiar.scoring.report.experiment import dev_der
+from recipe_support import run_with_jobs_here
 from slurm_support import need_slurm
 from support import ENV, ROOT, run
 from toys import TINY_YAML, write_calls, write_speakers
@@ -44,8 +45,8 @@ class Recipe:
         given = ["--speech", "speech", "--target", "target", "--test", "my calls", "--train-config", "tiny.yaml"]
         return [self.checkout / "egs/custom/run.sh", *given, "--nj", "1", "--exp", exp, *options]
 
-    def __call__(self, *options, exp="exp", check=True):
-        return run(*self.command(*options, exp=exp), cwd=self.home, check=check)
+    def __call__(self, *options, exp="exp", check=True, runner=run):
+        return runner(*self.command(*options, exp=exp), cwd=self.home, check=check)
 
     def results(self, exp="exp"):
         return json.loads((self.home / exp / "results.json").read_text())
@@ -92,7 +93,7 @@ def test_all_stages_then_only_what_is_out_of_date(recipe):
     assert recipe(*options, "--nj", "3").stdout == first.stdout
     assert logs() == before and recipe.results() == rows
 
-    recipe(*options, "--tag", "strong", "--set", "adaptation.domain_weight=0.5")
+    recipe(*options, "--tag", "strong", "--set", "adaptation.domain_weight=0.5", runner=run_with_jobs_here)
     assert {str(path.relative_to(exp)) for path in exp.glob("models/*@*")} == {"models/adapted@strong"}
     assert all(logs()[name] == stamp for name, stamp in before.items() if name.startswith(("models", "fbank", "plans")))
     assert [(row["system"], row["tags"], row["settings"]) for row in recipe.results()[2:5]] == [
@@ -106,7 +107,7 @@ def test_all_stages_then_only_what_is_out_of_date(recipe):
     refused = recipe(*options, "--stage", "6", check=False)
     assert refused.returncode and not refused.stdout and not (exp / "results.json").exists()
     assert "its scoring settings have changed. Run with --stage 5" in refused.stderr
-    assert "collar 0.1 s" in recipe(*options, "--stage", "5").stdout
+    assert "collar 0.1 s" in recipe(*options, "--stage", "5", runner=run_with_jobs_here).stdout
     assert {name.partition("/")[0] for name, stamp in logs().items() if stamp != before.get(name)} - {"diarize"} == {
         "tuned",
         "report",
@@ -119,7 +120,7 @@ def test_all_stages_then_only_what_is_out_of_date(recipe):
 
 def test_a_target_with_no_labels_and_stored_training_data(recipe):
     (recipe.home / "target/ref.rttm").unlink()
-    recipe("--store", "audio", "--turns", "my calls/ref.rttm")
+    recipe("--store", "audio", "--turns", "my calls/ref.rttm", runner=run_with_jobs_here)
     rows = [(row["system"], row["target_labels"], row["tuned_on"]) for row in recipe.results()]
     assert rows == [("one-speaker", False, None), ("pretrained", False, "source-dev"), ("adapted", False, "source-dev")]
     exp = recipe.home / "exp"
@@ -238,7 +239,7 @@ def test_term_reaches_training_which_saves_and_a_second_run_is_kept_out(recipe):
 
 def test_the_demo_runs_on_its_own_voices(recipe):
     options = "--train-config", "tiny.yaml", "--nj", "1", "--method", "finetune dann dann-control"
-    run(recipe.checkout / "run.sh", *options, cwd=recipe.home)
+    run_with_jobs_here(recipe.checkout / "run.sh", *options, cwd=recipe.home)
     rows = json.loads((recipe.checkout / "exp/demo/results.json").read_text())
     assert {(row["set"], row["simulated"]) for row in rows} == {("source-test", True), ("target-test", True)}
     assert [row["system"] for row in rows[:5]] == ["one-speaker", "pretrained", "finetuned", "adapted", "control"]

@@ -6,6 +6,7 @@ import shutil
 from crossdiar.models.folder import read_config
 from crossdiar.scoring.report.tables import write_tables
 from recipe_support import run_with_jobs_here
+from support import ROOT
 from toys import TINY_YAML, write_speakers
 from writing_support import assert_keeps_the_rule
 
@@ -40,7 +41,7 @@ def test_one_command_makes_every_table(toy, tmp_path, capsys):
     }
     words = (word for name, value in data.items() for word in (f"--{name}", value))
     options = "--exp", "exp", "--systems", ".", "--seeds", 1, "--nj", 1, "--jobs", 4
-    run_with_jobs_here("tables", tmp_path, home, *options, "custom", *words)
+    run_with_jobs_here(ROOT / "egs/tables/run.sh", *options, "custom", *words, cwd=home)
 
     rows, text = json.loads((home / "exp/results.json").read_text()), (home / "exp/results.md").read_text()
     assert len(rows) == 2 * 10 + 2 * 5 + 4

@@ -11,6 +11,7 @@ from crossdiar.data.audio import write_audio
 from crossdiar.data.kaldi import read_table
 from crossdiar.data.trials import read_trials
 from crossdiar.simulation.generated import write_generated
+from recipe_support import run_with_jobs_here
 from support import ROOT, run
 from toys import RATE, SPEAKER_YAML, hum
 
@@ -42,7 +43,8 @@ def test_3d_speaker_goes_through_every_stage_with_resnet34(tmp_path):
     write_generated("rooms", tmp_path / "rooms", 2, 16000)
     write_generated("noises", tmp_path / "noises", 1, 16000)
     sounds = ["--rirs", tmp_path / "rooms", "--noise", tmp_path / "noises"]
-    done = run(RECIPE, "--corpus", corpus, "--exp", exp, "--train-config", tmp_path / "tiny.yaml", "--nj", 1, *sounds)
+    options = "--corpus", corpus, "--exp", exp, "--train-config", tmp_path / "tiny.yaml", "--nj", 1
+    done = run_with_jobs_here(RECIPE, *options, *sounds)
 
     domains = set(read_table(exp / "corpus/train/utt2domain").values())
     assert domains == {f"Device{device}_Distance{distance}" for device in ("01", "03") for distance in ("00", "02")}

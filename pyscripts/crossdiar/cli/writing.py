@@ -64,7 +64,8 @@ def _files_in(inputs: Sequence[Path], output_folders: Sequence[Path]) -> Iterato
 def _listed_audio(path: Path) -> Iterator[Path]:
     """Any word of a command may be a file. A folder that cannot be read is for the command itself to refuse."""
     from crossdiar.data.kaldi import read_table
-    from crossdiar.data.manifests import find_manifest, read_manifests
+    from crossdiar.data.manifest_files import find_manifest
+    from crossdiar.data.manifests import read_manifests
     from crossdiar.data.sources import parse_wav_entry
 
     with suppress(CrossdiarError, OSError):

@@ -10,7 +10,8 @@ from crossdiar.data.decoding import holds_audio
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import read_kaldi
 from crossdiar.data.labels import read_references
-from crossdiar.data.manifests import find_manifest, read_manifests
+from crossdiar.data.manifest_files import find_manifest
+from crossdiar.data.manifests import read_manifests
 from crossdiar.data.outputs import DATA_FILES, written_files
 from crossdiar.data.rttm import composed
 from crossdiar.data.source_kinds import STDIN, file_source, on_track

@@ -3,11 +3,8 @@
 import gzip
 import json
 import logging
-import re
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,64 +14,15 @@ from crossdiar.core.turns import Turn
 from crossdiar.data.commands import as_command, wav_command
 from crossdiar.data.folder import DataFolder, Microphone
 from crossdiar.data.labels import adopt_segments
+from crossdiar.data.manifest_files import kind_of, supervisions_beside
 from crossdiar.data.outputs import claim, clear_output
 from crossdiar.data.rttm import composed
 from crossdiar.data.sources import AudioSource, as_id, locate
 from crossdiar.data.uem import join_regions, read_uem, write_uem
 
-_MANIFEST_NAME = re.compile(r"[^.].*\.(jsonl|jsonl\.gz|json\.gz)")
-_KIND_IN_NAME = re.compile(r"(?<![a-z])(recordings|cuts)[-_.]")
-_KEYS = {
-    "recordings": {"id", "sources", "sampling_rate"},
-    "cuts": {"id", "start", "duration", "recording"},
-    "supervisions": {"id", "recording_id", "start", "duration"},
-}
 _FAULTS = ValueError, TypeError, KeyError, AttributeError, AssertionError, ArithmeticError, EOFError, gzip.BadGzipFile
-_OPENING_BYTES = 1 << 22  # room for a cut of hours with its supervisions
 
 log = logging.getLogger(__name__)
-
-
-def find_manifest(path: Path) -> Path | None:
-    """The recordings or cuts manifest that a path stands for, if any."""
-    if not path.is_dir():
-        return path if path.name.removesuffix(".gz").endswith((".json", ".jsonl")) and path.is_file() else None
-    found = _manifests_in(path, "recordings") or _manifests_in(path, "cuts")
-    if len(found) > 1:
-        raise CrossdiarError(f"{path}: has several manifests; name one of {some_of(file.name for file in found)}")
-    return found[0] if found else None
-
-
-def _manifests_in(folder: Path, kind: str) -> list[Path]:
-    files = sorted(file for file in folder.iterdir() if _MANIFEST_NAME.fullmatch(file.name) and file.is_file())
-    return [file for file in files if _kind_of(file) == kind]
-
-
-def _kind_of(path: Path) -> str | None:
-    """`recordings`, `cuts` or `supervisions`, by its first item; or by its name, so that a fault in it is reported."""
-    with (
-        suppress(ValueError, OSError, EOFError, zlib.error),
-        (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file,
-    ):
-        opening = file.read(_OPENING_BYTES).decode("utf-8-sig", "replace").lstrip("[ \t\r\n")
-        if isinstance(item := json.JSONDecoder().raw_decode(opening)[0], dict):
-            for kind, keys in _KEYS.items():
-                if keys <= item.keys():
-                    return kind
-    return named[1] if (named := _KIND_IN_NAME.search(path.name)) else None
-
-
-def supervisions_beside(recordings: Path) -> Path | None:
-    """The supervisions of the matching name; or, where the name does not say `recordings`, the folder's only ones."""
-    if "recordings" in recordings.name:
-        path = recordings.with_name(recordings.name.replace("recordings", "supervisions"))
-        return path if path.exists() else None
-    if len(found := _manifests_in(recordings.parent, "supervisions")) > 1:
-        raise CrossdiarError(
-            f"{recordings}: has {some_of(file.name for file in found)} beside it; "
-            "name the pair X_recordings and X_supervisions"
-        )
-    return found[0] if found else None
 
 
 def read_manifests(path: Path, labels: bool = True) -> DataFolder:
@@ -83,7 +31,7 @@ def read_manifests(path: Path, labels: bool = True) -> DataFolder:
 
     regions, channels = defaultdict(list), defaultdict[str, set[int]](set)
     try:
-        if _kind_of(path) == "recordings":
+        if kind_of(path) == "recordings":
             recordings = _load(lhotse.RecordingSet, path)
             beside = labels and supervisions_beside(path)
             supervisions = _load(lhotse.SupervisionSet, beside) if beside else []

@@ -13,6 +13,7 @@ from crossdiar.core.shard import Shard
 from crossdiar.data.audio import read_blocks, write_audio
 from crossdiar.data.checks import checked_once
 from crossdiar.data.commands import NO_AUDIO
+from crossdiar.data.fbank import Fbank
 from crossdiar.data.feature_store import join_features, write_features
 from crossdiar.data.folder import DataFolder
 from crossdiar.data.kaldi import write_kaldi
@@ -21,19 +22,22 @@ from crossdiar.data.prepare import refuse_to_overwrite
 from crossdiar.data.sources import AudioSource
 from crossdiar.simulation.plans import Plans, is_plan
 
-# torch is imported inside the jobs alone: joining would spend longer loading it than working.
-# The jobs keep to the CPU, where a GPU that they can see may be someone else's.
+
+def _rendered(plans: Plans, index: int) -> np.ndarray:
+    """On the CPU, as a GPU that a job can see may be someone else's. torch is slow to load, and only this needs it."""
+    import torch
+
+    from crossdiar.simulation.rendering import render
+
+    return render(plans, index, torch.device("cpu"))
 
 
 @all_or_none()
 def render_shard(source: Path, out: Path, shard: Shard) -> None:
-    from crossdiar.compute import choose_device
-    from crossdiar.simulation.rendering import render
-
     refuse_to_overwrite(out, source)
-    plans, device = Plans(source), choose_device("cpu")
+    plans = Plans(source)
     for index in progress(shard.of(range(len(plans))), "rendering"):
-        write_audio(_audio_path(out, plans.name(index)), render(plans, index, device), plans.sample_rate)
+        write_audio(_audio_path(out, plans.name(index)), _rendered(plans, index), plans.sample_rate)
 
 
 @all_or_none()
@@ -61,12 +65,7 @@ def _as_folder(plans: Plans, audio: Callable[[str], AudioSource]) -> DataFolder:
 
 def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) -> None:
     """Extract features from a data folder, or straight from mixture plans."""
-    from crossdiar.compute import choose_device
-    from crossdiar.data.fbank import Fbank
-    from crossdiar.simulation.rendering import render
-
     refuse_to_overwrite(out, source)
-    device = choose_device("cpu")
     fbank = Fbank(config)
     if plans := Plans(source) if is_plan(source) else None:
         check_rate(plans, config)
@@ -75,7 +74,7 @@ def extract_shard(source: Path, out: Path, config: FeatureConfig, shard: Shard) 
 
     def extract(name: str) -> Iterator[np.ndarray]:
         if plans:
-            yield fbank.of_recording(render(plans, numbers[name], device))
+            yield fbank.of_recording(_rendered(plans, numbers[name]))
         else:
             samples = (block for block, _ in read_blocks(audio[name], config.sample_rate))
             yield from fbank.of_blocks(samples)
