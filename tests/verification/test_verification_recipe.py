@@ -95,7 +95,7 @@ def test_the_systems_that_are_asked_for_are_trained_on_a_cache(voices, own_data,
     words += ["--train-config", voices.path / "tiny.yaml", "--set", "verification.cache={crops: 16, centre_seconds: 1}"]
     for systems, cause in ("transform", "needs --cache true"), ("shared", "is not one of: block, embedding"):
         assert cause in run(RECIPE, *words, "--systems", systems, check=False).stderr
-    run(RECIPE, *words, "--systems", "shared-code", "--cache", "true")
+    run_with_jobs_here(RECIPE, *words, "--systems", "shared-code", "--cache", "true")
     assert {model.name for model in (tmp_path / "exp/models").iterdir()} == {"classifier", "shared-code"}
     saved = read_yaml(tmp_path / "exp/models/shared-code/config.yaml")
     assert saved["adapters"]["shared_code"] and saved["whitenings"] == 1

@@ -20,6 +20,7 @@ from crossdiar.pipeline.transform import Transform
 from crossdiar.pipeline.windows import Block
 
 _PADDING_STEP = 16  # frames: each new shape costs the bfloat16 kernels a compilation
+_FLOAT32_CHUNKS = 8  # at once on a CPU, where more of CAM++'s maps overflow the cache
 
 
 def in_torch(network: Callable[[Tensor], Tensor], device: str) -> Run:
@@ -84,5 +85,7 @@ class TorchExtractor:
 
     @torch.inference_mode()
     def of_chunks(self, features: Array) -> np.ndarray:
+        size = _FLOAT32_CHUNKS if (self.device.type, self.precision) == ("cpu", torch.float32) else len(features)
         with autocast(self.device, self.precision):
-            return self.model.embed_chunks(torch.as_tensor(features)).float().cpu().numpy()
+            embeddings = [self.model.embed_chunks(some) for some in torch.as_tensor(features).split(size)]
+        return torch.cat(embeddings).float().cpu().numpy()
