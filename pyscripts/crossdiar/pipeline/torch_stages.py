@@ -20,7 +20,7 @@ from crossdiar.pipeline.transform import Transform
 from crossdiar.pipeline.windows import Block
 
 _PADDING_STEP = 16  # frames: each new shape costs the bfloat16 kernels a compilation
-_FLOAT32_CHUNKS = 8  # at once on a CPU, where more of CAM++'s maps overflow the cache
+_FLOAT32_CHUNKS = 8  # at once on a CPU, where CAM++'s maps for a whole block take too much memory
 
 
 def in_torch(network: Callable[[Tensor], Tensor], device: str) -> Run:
