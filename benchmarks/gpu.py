@@ -78,13 +78,8 @@ def check(model: str, calls: Path, work: Path, device: str, steps: int) -> Itera
             difference = float(abs(here - there).max())
         else:
             difference = sum(diarization_errors(here, there, collar=0.25).values(), Errors()).der
-        yield [
-            f"{job.__name__.replace('_', ' ')}, {model}",
-            *seconds,
-            difference,
-            limit,
-            "yes" if difference <= limit else "NO",
-        ]
+        name = job.__name__.replace("_", " ")
+        yield [f"{name}, {model}", *seconds, difference, limit, "yes" if difference <= limit else "NO"]
 
 
 def main() -> int:

@@ -146,7 +146,7 @@ def _through_channel(audio: Tensor, dry: DryAudio) -> Tensor:
         rows = [row for row, own in enumerate(dry.channels) if own == channel]
         if channel.band:
             audio[rows] = filtered(audio[rows], torch.from_numpy(band_pass(*channel.band, dry.sample_rate))[None])
-        if channel.codec:  # on the CPU, where GSM takes longer than a GPU's whole step
+        if channel.codec:  # always on the CPU, where GSM is slow enough to keep a GPU waiting
             code = partial(through_codec, sample_rate=dry.sample_rate, codec=channel.codec)
             coded = list(map_on_cores(code, audio[rows].cpu().numpy(), "cpu"))
             audio[rows] = torch.from_numpy(np.stack(coded)).to(audio.device)
